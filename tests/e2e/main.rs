@@ -1,0 +1,4 @@
+//! End-to-end tests, against a real Docker engine in the lab.
+
+mod lab;
+mod support;

@@ -1,0 +1,23 @@
+//! What the tests share.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use xtask::lab::{ImageStore, Lab, Tier};
+
+/// The lab that quick tests share. A test that needs an empty cache or its own access log starts another.
+pub fn shared_lab() -> &'static Lab {
+    static LAB: LazyLock<Result<Lab>> = LazyLock::new(|| Lab::start(ImageStore::Containerd, Tier::Quick));
+    LAB.as_ref().unwrap_or_else(|error| panic!("{error:?}"))
+}
+
+/// A new folder in the lab's scratch space, holding `files` as pairs of name and contents.
+pub fn folder_with(lab: &Lab, files: &[(&str, &str)]) -> Result<PathBuf> {
+    let folder = tempfile::tempdir_in(lab.scratch())?.keep();
+    for (name, contents) in files {
+        fs::write(folder.join(name), contents)?;
+    }
+    Ok(folder)
+}

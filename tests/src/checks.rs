@@ -1,0 +1,66 @@
+//! The checks that CI runs.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::Command;
+use std::thread;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use crate::host::{self, checkout};
+use crate::lab::{self, Tier};
+use crate::process::Run;
+
+/// Runs every check of `tier`, and stops at the first that fails.
+pub fn run(tier: Tier) -> Result<()> {
+    host::install(&["git", "shellcheck"])?;
+    step("formatting", || cargo("fmt --all --check"))?;
+    step("shell scripts", check_shell_scripts)?;
+
+    // Much of the set-up waits for the network and the disk, which leaves room for the compiler.
+    let set_up = thread::spawn(move || lab::prepare(tier));
+    let compiled = compile_and_test_units();
+    let prepared = step("the lab's set-up", || set_up.join().expect("the set-up does not panic"));
+    compiled.and(prepared)?;
+
+    step("end-to-end tests", || match tier {
+        Tier::Quick => cargo("test --locked --package xtask --test e2e"),
+        Tier::Full => cargo("test --locked --package xtask --test e2e -- --include-ignored"),
+    })
+}
+
+fn compile_and_test_units() -> Result<()> {
+    step("lints", || cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
+    // The release profile shares its compiled dependencies with the binary that the lab needs.
+    step("unit tests", || cargo("test --locked --release --package gpufile --package gpufile-llb"))?;
+    step("the lab's unit tests", || cargo("test --locked --lib --package xtask --package standins"))?;
+    step("the frontend's binary", || host::gpufile_binary().map(drop))
+}
+
+fn step(name: &str, check: impl FnOnce() -> Result<()>) -> Result<()> {
+    eprintln!("==> {name}");
+    let start = Instant::now();
+    check()?;
+    eprintln!("==> {name}: ok in {} s", start.elapsed().as_secs());
+    Ok(())
+}
+
+fn cargo(arguments: &str) -> Result<()> {
+    host::cargo().args(arguments.split(' ')).run()
+}
+
+fn check_shell_scripts() -> Result<()> {
+    let tracked = Command::new("git").args(["ls-files", "-z"]).current_dir(checkout()).read()?;
+    let scripts = tracked.split_terminator('\0').filter(|path| is_shell_script(&checkout().join(path)));
+    Command::new("shellcheck").arg("--external-sources").args(scripts).current_dir(checkout()).run()
+}
+
+fn is_shell_script(path: &Path) -> bool {
+    let first_line = File::open(path).ok().and_then(|file| BufReader::new(file).lines().next()?.ok());
+    first_line.is_some_and(|line| {
+        let names_a_shell = line.split(['/', ' ']).any(|word| matches!(word, "sh" | "bash" | "dash"));
+        path.extension().is_some_and(|extension| extension == "sh") || line.starts_with("#!") && names_a_shell
+    })
+}

@@ -1,0 +1,66 @@
+//! The machine outside the lab: the checkout, Cargo and Debian's packages.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::process::Run;
+
+/// The top folder of the working tree.
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this package is a folder of the workspace")
+}
+
+/// Cargo, in the checkout.
+pub fn cargo() -> Command {
+    let mut command = Command::new("cargo");
+    command.current_dir(checkout());
+    // Cargo describes the running package in these. Some build scripts watch them, and would
+    // recompile their crate whenever the caller changed between a shell and this program.
+    let describes_this_package = |name: &str| {
+        ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_"].iter().any(|prefix| name.starts_with(prefix))
+    };
+    for (name, _) in env::vars_os().filter(|(name, _)| describes_this_package(&name.to_string_lossy())) {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// The binary that `GPUFILE_BINARY` names, or else a release build of the working tree.
+pub fn gpufile_binary() -> Result<PathBuf> {
+    if let Some(path) = env::var_os("GPUFILE_BINARY").map(PathBuf::from) {
+        return path.canonicalize().with_context(|| format!("GPUFILE_BINARY names {}", path.display()));
+    }
+    let messages = cargo()
+        .args(["build", "--release", "--package=gpufile", "--message-format=json-render-diagnostics"])
+        .stderr(Stdio::inherit())
+        .read()?;
+    messages
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .context("Cargo built no gpufile binary")
+}
+
+/// Installs those of `programs` that are missing, each from the Debian package of its name.
+pub fn install(programs: &[&str]) -> Result<()> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let is_missing = |program: &&str| !env::split_paths(&path).any(|folder| folder.join(program).is_file());
+    let missing: Vec<&str> = programs.iter().copied().filter(is_missing).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    eprintln!("installing {}", missing.join(", "));
+    apt_get().arg("update").read()?;
+    apt_get().args(["install", "--no-install-recommends"]).args(missing).read()?;
+    Ok(())
+}
+
+fn apt_get() -> Command {
+    let mut command = Command::new("apt-get");
+    command.args(["--yes", "--option=DPkg::Lock::Timeout=300"]).env("DEBIAN_FRONTEND", "noninteractive");
+    command
+}

@@ -1,0 +1,55 @@
+//! What tests can see and change of the lab's web server.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use super::Lab;
+
+/// A host that serves nothing but what tests give to [`Lab::serve`].
+pub const FILES_HOST: &str = "files.lab.test";
+
+/// A request to any of the lab's hosts, registries included.
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq)]
+pub struct Request {
+    pub method: String,
+    pub url: String,
+    pub status: u16,
+    /// Of the body alone.
+    pub bytes_sent: u64,
+}
+
+impl Lab {
+    /// Every request that has been answered, oldest first.
+    pub fn requests(&self) -> Result<Vec<Request>> {
+        let log = fs::read_to_string(self.sandbox.folder().join("logs/access.log"))?;
+        // The server may be in the middle of writing the last line.
+        log.split_inclusive('\n')
+            .filter(|line| line.ends_with('\n'))
+            .map(|line| serde_json::from_str(line).with_context(|| format!("cannot read the request {line}")))
+            .collect()
+    }
+
+    /// Serves `contents` at `url`, over HTTP and HTTPS, for as long as the lab runs. The host is
+    /// [`FILES_HOST`] or a stand-in's, whose own file is then hidden.
+    pub fn serve(&self, url: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        Ok(fs::write(self.file_for("www", url)?, contents)?)
+    }
+
+    /// Answers the next `times` requests for `url`, on any host, with `status`.
+    pub fn fail(&self, url: &str, status: u16, times: usize) -> Result<()> {
+        if times > 0 {
+            fs::write(self.file_for("faults", url)?, format!("{status}\n").repeat(times))?;
+        }
+        Ok(())
+    }
+
+    fn file_for(&self, tree: &str, url: &str) -> Result<PathBuf> {
+        let (_, host_and_path) = url.split_once("://").with_context(|| format!("`{url}` is not a URL"))?;
+        let file = self.sandbox.folder().join(tree).join(host_and_path);
+        fs::create_dir_all(file.parent().expect("the file is inside the run's folder"))?;
+        Ok(file)
+    }
+}
