@@ -25,6 +25,14 @@ claim_run_folder() {
     export LAB_CGROUP
 }
 
+# Images that were pulled from an earlier hub would hide the ones that replaced them.
+discard_if_stale() {
+    if [[ ! -e $1.layers || $(<"$1.layers") != "$LAB_LAYERS" ]]; then
+        rm -rf "$1"
+        echo "$LAB_LAYERS" >"$1.layers"
+    fi
+}
+
 choose_docker_data() {
     export LAB_DOCKER_DATA=$LAB_RUN/docker
     if [[ -n $LAB_KEPT_BUILDER ]]; then
@@ -33,6 +41,7 @@ choose_docker_data() {
         # A lab that was just interrupted needs a moment to let go.
         if flock --wait 2 9; then
             LAB_DOCKER_DATA=$LAB_STATE/builders/$LAB_KEPT_BUILDER
+            discard_if_stale "$LAB_DOCKER_DATA"
         else
             echo "lab: another run holds the kept builder; using an empty one" >&2
             LAB_KEPT_BUILDER=

@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
@@ -45,9 +46,15 @@ impl Part {
 pub fn lock(folder: &Path) -> Result<File> {
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     let file = File::open(folder)?;
-    if file.try_lock().is_err() {
-        eprintln!("lab: waiting for another run to finish with {}", folder.display());
-        file.lock()?;
+    // Most holders only look, and are gone before the wait is worth a message.
+    let start = Instant::now();
+    while file.try_lock().is_err() {
+        if start.elapsed() > Duration::from_secs(2) {
+            eprintln!("lab: waiting for another run to finish with {}", folder.display());
+            file.lock()?;
+            break;
+        }
+        thread::sleep(Duration::from_millis(20));
     }
     Ok(file)
 }

@@ -25,10 +25,6 @@ const ENVIRONMENT: [(&str, &str); 5] = [
 /// What commands inherit besides.
 const INHERITED: [&str; 4] = ["BUILDKIT_PROGRESS", "NO_COLOR", "SOURCE_DATE_EPOCH", "TERM"];
 
-/// Runs `"$@"` in the namespaces of process `$0`. The folder is looked up again by its path inside,
-/// which is what makes `Command::current_dir` work.
-const ENTER: &str = r#"exec nsenter -t "$0" -m -n -p -i -u env -C "$PWD" -- "$@""#;
-
 pub struct Sandbox {
     folder: PathBuf,
     /// The machine's id for the first process inside.
@@ -78,8 +74,8 @@ impl Sandbox {
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let inherited = INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?)));
-        let mut command = Command::new("sh");
-        command.args(["-c", ENTER, &self.init]).arg(program).env_clear().envs(ENVIRONMENT).envs(inherited);
+        let mut command = Command::new(checkout().join("tests/lab/inside.sh"));
+        command.arg(&self.init).arg(program).env_clear().envs(ENVIRONMENT).envs(inherited);
         command
     }
 }
