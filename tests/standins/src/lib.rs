@@ -1,8 +1,46 @@
-//! Stand-in base images and package repositories for the lab.
+//! Stand-ins for the base images and package repositories that the lab cannot reach.
+//!
+//! They follow records of what upstream offers, never the product's catalog, so that a wrong
+//! assumption cannot pass on both sides. Every payload comes from Debian or is compiled here.
+//!
+//! | Stand-in | Real | Not real |
+//! |---|---|---|
+//! | `debian:12-slim`, `debian.lab.test` | Debian 12's packages | Only a subset; amd64 only |
+//! | `ubuntu:20.04` and Ubuntu's archives | dpkg, apt, the source list, the excluded paths | Every package is Debian 12's |
+//! | `almalinux:8` and its mirrors | rpm, dnf, package names, soname dependencies | Debian 12's files, versions and multiarch paths; the database is SQLite, not Berkeley DB |
+//! | NVIDIA's repositories | Folders, index formats, package names, versions, layout | Libraries only report their version; metapackages have fewer members; maintainer scripts and most dependencies are rebuilt from their recorded effects |
+//! | CUDA 11.8.0, in [`Tier::Full`] | cudart, cuBLAS, nvcc, their headers, the driver's and NVML's stubs | Its other libraries; nvcc skips its check of the host compiler's version |
+//! | rdma-core 56.1 | The release archive, byte for byte | |
+//! | UCX 1.18.1 | The release's sources and `configure` | The archive, since Debian repacks it |
+//!
+//! Indexes and packages are signed with keys made here, one for each vendor. Their public halves and
+//! fingerprints are at `files.lab.test/keys/`, and NVIDIA's also under the names of the real keys.
+//! `files.lab.test/probe/<architecture>/cuda-versions` prints the versions of an image's libraries.
+
+mod almalinux;
+mod architecture;
+mod command;
+mod deb;
+mod debian;
+mod files;
+mod image;
+mod nvidia;
+mod package;
+mod parallel;
+mod rpm;
+mod table;
+mod tree;
+mod workshop;
 
 use std::path::{Path, PathBuf};
+use std::thread;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+
+use crate::command::{Run, offline_script, script};
+pub use crate::files::SourceChecksum;
+pub use crate::image::Image;
+use crate::workshop::{Part, Workshop};
 
 /// How much of the stand-in internet to build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,29 +60,48 @@ pub struct StandIns {
     pub source_checksums: Vec<SourceChecksum>,
 }
 
-/// A base image of one layer, for one architecture.
-#[derive(Clone, Debug)]
-pub struct Image {
-    /// Such as `almalinux:8`.
-    pub name: String,
-    /// `amd64` or `ppc64le`.
-    pub architecture: String,
-    /// The layer, a `.tar.gz`.
-    pub rootfs: PathBuf,
-    /// `sha256:...` of the layer without its compression.
-    pub diff_id: String,
-}
-
-/// The checksum of a source archive as the lab serves it, which is not upstream's.
-#[derive(Clone, Debug)]
-pub struct SourceChecksum {
-    /// `ucx` or `rdma-core`.
-    pub component: String,
-    pub version: String,
-    pub sha256: String,
-}
-
-/// Builds in `dir` whatever `tier` needs and `dir` lacks.
+/// Builds in `dir` whatever `tier` needs and `dir` lacks. Needs root on Debian 12 for amd64, and
+/// installs its tools with apt.
 pub fn prepare(dir: &Path, tier: Tier) -> Result<StandIns> {
-    bail!("the {tier:?} stand-ins cannot be built in {} yet", dir.display())
+    let workshop = &Workshop::open(dir)?;
+    let keys = &signing_keys(workshop)?;
+    let (debian, others) = thread::scope(|scope| {
+        // Bootstrapping Debian keeps only one core busy.
+        let debian = scope.spawn(|| debian::build(workshop, keys));
+        let others = almalinux::build(workshop, keys)
+            .and_then(|almalinux| Ok((almalinux, nvidia::build(workshop, keys, tier)?)));
+        (debian.join().expect("building a part does not panic"), others)
+    });
+    let (debian, (almalinux, nvidia)) = (debian?, others?);
+    let sources = files::sources(workshop)?;
+    let probes = files::probes(workshop)?;
+
+    let served = [keys, &debian.repositories, &almalinux, &nvidia, &sources, &probes];
+    Ok(StandIns {
+        www: web_root(workshop, tier, &served)?.join("www"),
+        images: [image::list(&debian.images)?, image::list(&almalinux)?].concat(),
+        source_checksums: files::source_checksums(&sources)?,
+    })
+}
+
+impl Tier {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Quick => "quick",
+            Self::Full => "full",
+        }
+    }
+}
+
+fn signing_keys(workshop: &Workshop) -> Result<Part> {
+    const SCRIPT: &str = script!("keys.sh");
+    workshop.part("keys", &[SCRIPT], &[], |job| offline_script(SCRIPT, job).arg(&job.output).run())
+}
+
+/// Joins the `www` folders of `served`. With hard links, a running lab keeps its files when one is rebuilt.
+fn web_root(workshop: &Workshop, tier: Tier, served: &[&Part]) -> Result<Part> {
+    workshop.part(&format!("www-{}", tier.name()), &[], served, |job| {
+        let folders = served.iter().map(|part| part.join("www"));
+        command::offline("cp").arg("-al").args(folders).arg(&job.output).run()
+    })
 }
