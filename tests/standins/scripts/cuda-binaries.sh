@@ -6,7 +6,7 @@ output=$1 debs=$2 triplet=$3 target=targets/$4
 for deb in "$debs"/*.deb; do
     # The other static libraries are gigabytes.
     dpkg-deb --fsys-tarfile "$deb" |
-        tar --extract --exclude 'libcu[!d]*_static*.a' --exclude 'lib[!c]*_static*.a'
+        tar --extract --no-wildcards-match-slash --exclude 'libcu[!d]*_static*.a' --exclude 'lib[!c]*_static*.a'
 done
 lib=usr/lib/$triplet include=usr/include compiler=usr/lib/nvidia-cuda-toolkit
 
