@@ -1,0 +1,113 @@
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use serde_with::{DefaultOnNull, serde_as};
+
+use crate::Platform;
+
+/// An image's configuration. Fields that this type does not know are kept.
+#[serde_as]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ImageConfig {
+    os: String,
+    architecture: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    variant: String,
+    #[serde_as(as = "DefaultOnNull")]
+    config: Runtime,
+    #[serde_as(as = "DefaultOnNull")]
+    history: Vec<Value>,
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
+
+#[serde_as]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Runtime {
+    #[serde_as(as = "DefaultOnNull")]
+    env: Vec<String>,
+    #[serde_as(as = "DefaultOnNull")]
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    labels: Map<String, Value>,
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
+
+impl ImageConfig {
+    /// The platform that the image says it is for.
+    pub fn platform(&self) -> Platform {
+        Platform::new(&self.os, &self.architecture, &self.variant)
+    }
+
+    /// The configuration of an image built on this one: the same, but for the date, which the
+    /// exporter fills in.
+    #[must_use]
+    pub fn derived(&self) -> Self {
+        let mut derived = self.clone();
+        derived.other.remove("created");
+        // Without an entry for each of the base's layers, later entries would describe those.
+        let layers = self.other.get("rootfs").and_then(|rootfs| rootfs["diff_ids"].as_array()).map_or(0, Vec::len);
+        let described = self.history.iter().filter(|entry| entry["empty_layer"] != true).count();
+        derived.history.extend((described..layers).map(|_| json!({})));
+        derived
+    }
+
+    /// The value of a variable.
+    pub fn env(&self, name: &str) -> Option<&str> {
+        self.config.env.iter().find_map(|entry| value_of(entry, name))
+    }
+
+    /// Sets a variable, in its old place if it had one.
+    pub fn set_env(&mut self, name: &str, value: &str) {
+        let assignment = format!("{name}={value}");
+        match self.config.env.iter_mut().find(|entry| value_of(entry, name).is_some()) {
+            Some(entry) => *entry = assignment,
+            None => self.config.env.push(assignment),
+        }
+    }
+
+    /// Sets a label.
+    pub fn set_label(&mut self, name: &str, value: &str) {
+        self.config.labels.insert(name.to_owned(), value.into());
+    }
+
+    /// Describes the next layer for `docker history`.
+    pub fn describe_layer(&mut self, created_by: &str) {
+        self.history.push(json!({ "created_by": created_by }));
+    }
+
+    /// The form that the exporter takes.
+    pub fn to_json(&self) -> Vec<u8> {
+        json!(self).to_string().into_bytes()
+    }
+}
+
+fn value_of<'a>(entry: &'a str, name: &str) -> Option<&'a str> {
+    entry.strip_prefix(name)?.strip_prefix('=')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_derived_image_keeps_what_it_does_not_change() {
+        let base: ImageConfig = serde_json::from_value(json!({
+            "os": "linux", "architecture": "arm64", "created": "2020-01-01T00:00:00Z",
+            "rootfs": { "diff_ids": ["a"] },
+            "config": { "Env": ["PATHS=x", "PATH=/bin"], "Labels": null, "Healthcheck": { "Retries": 2 } },
+        }))
+        .unwrap();
+        let mut derived = base.derived();
+        derived.set_env("PATH", "/opt:/bin");
+        derived.describe_layer("ours");
+        let expected = json!({
+            "os": "linux", "architecture": "arm64",
+            "rootfs": { "diff_ids": ["a"] },
+            "history": [{}, { "created_by": "ours" }],
+            "config": { "Env": ["PATHS=x", "PATH=/opt:/bin"], "Healthcheck": { "Retries": 2 } },
+        });
+        assert_eq!(json!(derived), expected);
+    }
+}

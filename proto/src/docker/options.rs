@@ -1,0 +1,194 @@
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Deserialize;
+use serde_with::{DefaultOnNull, serde_as};
+
+use crate::gateway::BuildError;
+use crate::llb::{ExecSettings, Network, ResolveMode};
+use crate::{Platform, pb};
+
+/// The user's command line, as clients pass it to a frontend.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// `--platform`, without repeats; empty means the builder's own.
+    pub platforms: Vec<Platform>,
+    /// The client wants an index even for one platform.
+    pub multi_platform: bool,
+    /// `--target`.
+    pub target: Option<String>,
+    /// `--build-arg`.
+    pub build_args: BTreeMap<String, String>,
+    /// `--label`.
+    pub labels: BTreeMap<String, String>,
+    /// `--pull`, or the client's default.
+    pub resolve_mode: ResolveMode,
+    /// `--cache-from`.
+    pub cache_imports: Vec<CacheImport>,
+    /// `--network`, `--add-host`, `--ulimit`, `--cgroup-parent` and proxy arguments.
+    pub exec: ExecSettings,
+    raw: BTreeMap<String, String>,
+    session: String,
+}
+
+/// A place to look for cached results.
+#[serde_as]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+pub struct CacheImport {
+    /// Such as `registry` or `local`.
+    #[serde(rename = "Type")]
+    pub kind: String,
+    /// Such as `ref`.
+    #[serde_as(as = "DefaultOnNull")]
+    #[serde(rename = "Attrs", default)]
+    pub attrs: HashMap<String, String>,
+}
+
+impl Options {
+    /// Reads the variables that the daemon starts a frontend with.
+    pub fn from_environment() -> Result<Self, BuildError> {
+        let raw = std::env::vars_os()
+            .filter(|(name, _)| name.as_encoded_bytes().starts_with(b"BUILDKIT_FRONTEND_OPT_"))
+            .filter_map(|(_, option)| option.to_string_lossy().split_once('=').map(|(k, v)| (k.into(), v.into())))
+            .collect();
+        Ok(Self { session: std::env::var("BUILDKIT_SESSION_ID").unwrap_or_default(), ..Self::parse(raw)? })
+    }
+
+    /// Reads options by their keys, such as `platform` and `build-arg:NAME`.
+    pub fn parse(raw: BTreeMap<String, String>) -> Result<Self, BuildError> {
+        let mut options = Self { raw, ..Self::default() };
+        options.build_args = options.with_prefix("build-arg:");
+        options.labels = options.with_prefix("label:");
+        options.target = options.get("target").map(str::to_owned);
+        for platform in options.list("platform", |text| text.parse::<Platform>().ok())? {
+            if !options.platforms.contains(&platform) {
+                options.platforms.push(platform);
+            }
+        }
+        let multi_platform = options.get("build-arg:BUILDKIT_MULTI_PLATFORM").or(options.get("multi-platform"));
+        options.multi_platform = matches!(multi_platform, Some("1" | "t" | "T" | "true" | "True" | "TRUE"));
+        options.resolve_mode = match options.get("image-resolve-mode") {
+            None | Some("default") => ResolveMode::Default,
+            Some("pull") => ResolveMode::Pull,
+            Some("local") => ResolveMode::Local,
+            Some(other) => return Err(invalid("image-resolve-mode", other)),
+        };
+        options.cache_imports = options.read_cache_imports()?;
+        options.exec = options.read_exec_settings()?;
+        Ok(options)
+    }
+
+    /// Any option by its key. An empty value counts as absent.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.raw.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// The options whose keys start with `prefix`, by the rest of the key.
+    pub fn with_prefix(&self, prefix: &str) -> BTreeMap<String, String> {
+        self.raw.iter().filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.into(), value.clone()))).collect()
+    }
+
+    /// Whether `--no-cache`, or `--no-cache-filter` with this name, was given.
+    pub fn ignores_cache(&self, stage: &str) -> bool {
+        self.raw.get("no-cache").is_some_and(|stages| {
+            stages.is_empty() || stages.split(',').any(|listed| listed.eq_ignore_ascii_case(stage))
+        })
+    }
+
+    /// The id to use for a cache mount, within the namespace that the user may have chosen.
+    pub fn cache_mount_id(&self, id: &str) -> String {
+        format!("{}/{id}", self.get("build-arg:BUILDKIT_CACHE_MOUNT_NS").unwrap_or_default())
+    }
+
+    /// The client connection that offers the local folder `name`.
+    pub fn session_for(&self, name: &str) -> &str {
+        self.get(&format!("local-sessionid:{name}")).unwrap_or(&self.session)
+    }
+
+    fn list<T>(&self, key: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>, BuildError> {
+        let items = self.get(key).into_iter().flat_map(|list| list.split(','));
+        items.map(|item| parse(item).ok_or_else(|| invalid(key, item))).collect()
+    }
+
+    fn read_cache_imports(&self) -> Result<Vec<CacheImport>, BuildError> {
+        let json = self.get("cache-imports").unwrap_or("[]");
+        let mut imports: Vec<CacheImport> = serde_json::from_str(json).map_err(|_| invalid("cache-imports", json))?;
+        imports.extend(self.list("cache-from", |image| {
+            Some(CacheImport { kind: "registry".into(), attrs: [("ref".into(), image.into())].into() })
+        })?);
+        Ok(imports)
+    }
+
+    fn read_exec_settings(&self) -> Result<ExecSettings, BuildError> {
+        let network = match self.get("force-network-mode") {
+            None | Some("sandbox" | "default") => Network::Unset,
+            Some("host") => Network::Host,
+            Some("none") => Network::None,
+            Some(other) => return Err(invalid("force-network-mode", other)),
+        };
+        let proxy_for = |name: &str| {
+            let matching = self.build_args.iter().filter(|(key, _)| key.eq_ignore_ascii_case(name));
+            matching.map(|(_, value)| value.clone()).next_back().unwrap_or_default()
+        };
+        let proxy = pb::ProxyEnv {
+            http_proxy: proxy_for("http_proxy"),
+            https_proxy: proxy_for("https_proxy"),
+            ftp_proxy: proxy_for("ftp_proxy"),
+            no_proxy: proxy_for("no_proxy"),
+            all_proxy: proxy_for("all_proxy"),
+        };
+        let extra_hosts = self.list("add-hosts", |entry| {
+            entry.split_once('=').map(|(host, ip)| pb::HostIp { host: host.into(), ip: ip.into() })
+        })?;
+        let ulimits = self.list("ulimit", |entry| {
+            let (name, limits) = entry.split_once('=')?;
+            let (soft, hard) = limits.split_once(':').unwrap_or((limits, limits));
+            Some(pb::Ulimit { name: name.into(), soft: soft.parse().ok()?, hard: hard.parse().ok()? })
+        })?;
+        let cgroup_parent = self.get("cgroup-parent").unwrap_or_default().to_owned();
+        let proxy = (proxy != pb::ProxyEnv::default()).then_some(proxy);
+        Ok(ExecSettings { network, proxy, extra_hosts, ulimits, cgroup_parent })
+    }
+}
+
+fn invalid(key: &str, value: &str) -> BuildError {
+    BuildError::new(format!("`{value}` is not a valid value for the option `{key}`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(pairs: &[(&str, &str)]) -> Result<Options, BuildError> {
+        Options::parse(pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect())
+    }
+
+    #[test]
+    fn an_empty_no_cache_means_every_stage() {
+        assert!(!parse(&[]).unwrap().ignores_cache("a"));
+        assert!(parse(&[("no-cache", "")]).unwrap().ignores_cache("a"));
+        let filtered = parse(&[("no-cache", "A,b")]).unwrap();
+        assert!(filtered.ignores_cache("a") && !filtered.ignores_cache("c"));
+    }
+
+    #[test]
+    fn reads_what_clients_send() {
+        let options = parse(&[
+            ("platform", "linux/amd64,linux/x86_64,linux/arm64/v8"),
+            ("build-arg:HTTPS_PROXY", "http://proxy"),
+            ("cache-imports", r#"[{"Type":"local","Attrs":null}]"#),
+            ("cache-from", "example.com/cache"),
+            ("ulimit", "nofile=10:20,core=0"),
+        ])
+        .unwrap();
+        assert_eq!(options.platforms, ["amd64".parse().unwrap(), "arm64".parse().unwrap()]);
+        assert_eq!(options.exec.proxy.unwrap().https_proxy, "http://proxy");
+        assert_eq!(options.cache_imports.iter().map(|i| &i.kind).collect::<Vec<_>>(), ["local", "registry"]);
+        assert_eq!(options.exec.ulimits.iter().map(|u| (u.soft, u.hard)).collect::<Vec<_>>(), [(10, 20), (0, 0)]);
+    }
+
+    #[test]
+    fn a_bad_value_names_its_option() {
+        let error = parse(&[("add-hosts", "nowhere")]).unwrap_err();
+        assert_eq!(error.to_string(), "`nowhere` is not a valid value for the option `add-hosts`");
+    }
+}

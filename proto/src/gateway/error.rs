@@ -1,0 +1,65 @@
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use buildkit_proto::google::protobuf::Any;
+use buildkit_proto::google::rpc::Status;
+use prost::Message;
+use serde_json::json;
+
+use crate::Location;
+
+/// Why a build failed, in the form that clients print.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct BuildError(pub(super) Status);
+
+impl BuildError {
+    /// An error of the frontend's own.
+    pub fn new(message: impl Into<String>) -> Self {
+        // Clients print any other code in front of the message.
+        Self(Status { code: tonic::Code::Unknown.into(), message: message.into(), details: Vec::new() })
+    }
+
+    /// Has clients quote this line of the build file.
+    #[must_use]
+    pub fn at(mut self, location: &Location) -> Self {
+        let position = json!({ "line": location.line });
+        let source = json!({
+            "info": { "filename": location.file.name, "data": STANDARD.encode(&location.file.data) },
+            "ranges": [{ "start": position, "end": position }],
+        });
+        let type_url = "github.com/moby/buildkit/errdefs.Source+json".to_owned();
+        self.0.details.push(Any { type_url, value: source.to_string().into_bytes() });
+        self
+    }
+
+    /// Says what was being done, keeping the daemon's details.
+    #[must_use]
+    pub fn context(mut self, doing: &str) -> Self {
+        self.0.message = format!("{doing}: {}", self.0.message);
+        self
+    }
+
+    /// The exit status of the command that failed, if that is what happened.
+    pub fn exit_code(&self) -> Option<u8> {
+        self.0.message.rsplit_once("exit code: ")?.1.parse().ok()
+    }
+}
+
+impl From<tonic::Status> for BuildError {
+    fn from(status: tonic::Status) -> Self {
+        let details = Status::decode(status.details()).unwrap_or_default().details;
+        Self(Status { code: status.code().into(), message: status.message().to_owned(), details })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_command_gives_its_exit_code() {
+        let failed = BuildError::new(r#"process "/a" did not complete successfully: exit code: 75"#);
+        assert_eq!(failed.context("building").exit_code(), Some(75));
+        assert_eq!(BuildError::new("context canceled").exit_code(), None);
+    }
+}

@@ -1,0 +1,51 @@
+use std::collections::HashMap;
+
+use buildkit_proto::moby::buildkit::v1::frontend as api;
+use serde_json::json;
+
+use super::Solved;
+use crate::Platform;
+use crate::docker::ImageConfig;
+
+/// The image for one platform.
+#[derive(Debug, Clone)]
+pub struct BuiltImage {
+    /// The platform that was asked for.
+    pub platform: Platform,
+    /// Its files.
+    pub filesystem: Solved,
+    /// Its whole configuration: the exporter inherits nothing from the base.
+    pub config: ImageConfig,
+    /// The base's configuration, which exempts the base's layers from timestamp rewriting.
+    pub base_config: ImageConfig,
+}
+
+/// What a frontend hands back.
+#[derive(Debug, Clone)]
+pub struct BuildResult(pub(super) api::Result);
+
+impl BuildResult {
+    /// One image, or an index of them in this order. `as_index` asks for an index even of one.
+    pub fn images(images: Vec<BuiltImage>, as_index: bool) -> Self {
+        let as_index = as_index || images.len() != 1;
+        let mut metadata = HashMap::new();
+        let mut refs = HashMap::new();
+        let mut platforms = Vec::new();
+        for BuiltImage { platform, filesystem, config, base_config } in images {
+            let id = platform.to_string();
+            let suffix = if as_index { format!("/{id}") } else { String::new() };
+            metadata.insert(format!("containerimage.config{suffix}"), config.to_json());
+            metadata.insert(format!("containerimage.base.config{suffix}"), base_config.to_json());
+            let described =
+                json!({ "os": platform.os(), "architecture": platform.architecture(), "variant": platform.variant() });
+            platforms.push(json!({ "ID": id, "Platform": described }));
+            refs.insert(id, filesystem.0);
+        }
+        metadata.insert("refs.platforms".to_owned(), json!({ "Platforms": platforms }).to_string().into_bytes());
+        let result = match as_index {
+            true => Some(api::result::Result::Refs(api::RefMap { refs })),
+            false => refs.into_values().next().map(api::result::Result::Ref),
+        };
+        Self(api::Result { result, metadata, attestations: HashMap::new() })
+    }
+}

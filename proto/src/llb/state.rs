@@ -1,0 +1,148 @@
+use std::sync::Arc;
+
+use super::encode::encode;
+use crate::{Digest, Location, Platform, pb};
+
+/// A filesystem: one output of an operation, or the empty one. Cloning is cheap.
+#[derive(Debug, Clone, Default)]
+pub struct State(pub(super) Option<Output>);
+
+#[derive(Debug, Clone)]
+pub(super) struct Output {
+    pub vertex: Arc<Vertex>,
+    pub index: i64,
+}
+
+impl Output {
+    pub fn as_input(&self) -> pb::Input {
+        pb::Input { digest: self.vertex.digest.to_string(), index: self.index }
+    }
+}
+
+/// An operation, already encoded, so that its digest cannot change.
+#[derive(Debug)]
+pub(super) struct Vertex {
+    pub bytes: Vec<u8>,
+    pub digest: Digest,
+    pub inputs: Vec<Arc<Vertex>>,
+    pub step: Step,
+}
+
+impl Vertex {
+    pub fn output(self: &Arc<Self>, index: i64) -> State {
+        State(Some(Output { vertex: Arc::clone(self), index }))
+    }
+}
+
+/// Numbers the inputs of an operation under construction.
+#[derive(Default)]
+pub(super) struct Inputs(Vec<Output>);
+
+/// As an input, the empty filesystem; as an output, "discard".
+pub(super) const NONE: i64 = -1;
+
+impl Inputs {
+    pub fn index_of(&mut self, state: &State) -> i64 {
+        let Some(output) = &state.0 else { return NONE };
+        let same = |known: &Output| known.vertex.digest == output.vertex.digest && known.index == output.index;
+        let index = self.0.iter().position(same).unwrap_or_else(|| {
+            self.0.push(output.clone());
+            self.0.len() - 1
+        });
+        index as i64
+    }
+
+    pub fn len(&self) -> i64 {
+        self.0.len() as i64
+    }
+
+    pub fn into_vertex(self, operation: pb::op::Op, platform: Option<&Platform>, step: Step) -> Arc<Vertex> {
+        let bytes = encode(pb::Op {
+            inputs: self.0.iter().map(Output::as_input).collect(),
+            platform: platform.map(Into::into),
+            constraints: Some(pb::WorkerConstraints::default()),
+            op: Some(operation),
+        });
+        let inputs = self.0.into_iter().map(|output| output.vertex).collect();
+        Arc::new(Vertex { digest: Digest::of(&bytes), bytes, inputs, step })
+    }
+}
+
+impl State {
+    /// The empty filesystem.
+    pub fn scratch() -> Self {
+        Self(None)
+    }
+
+    /// Stacks the layers of `states`, first lowest, without unpacking or rewriting any.
+    ///
+    /// Needs the `mergeop` capability, which Docker's classic image store turns off.
+    pub fn merge(states: &[State], step: Step) -> Self {
+        match states.iter().filter(|state| state.0.is_some()).collect::<Vec<_>>().as_slice() {
+            [] => Self::scratch(),
+            [only] => (*only).clone(),
+            several => {
+                let mut inputs = Inputs::default();
+                let order = several.iter().map(|state| pb::MergeInput { input: inputs.index_of(state) });
+                let merge = pb::op::Op::Merge(pb::MergeOp { inputs: order.collect() });
+                inputs.into_vertex(merge, None, step.needing("mergeop")).output(0)
+            }
+        }
+    }
+
+    /// The digest of the operation that makes this state; none for scratch.
+    pub fn digest(&self) -> Option<Digest> {
+        self.0.as_ref().map(|output| output.vertex.digest)
+    }
+}
+
+/// How an operation is shown and cached. None of this changes its digest.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub(super) metadata: pb::OpMetadata,
+    pub(super) location: Option<Location>,
+}
+
+impl Step {
+    /// A step with this name in the progress output.
+    pub fn named(name: impl Into<String>) -> Self {
+        let description = [("llb.customname".to_owned(), name.into())].into();
+        Self { metadata: pb::OpMetadata { description, ..Default::default() }, location: None }
+    }
+
+    /// The line that clients quote when the step fails.
+    #[must_use]
+    pub fn at(self, location: Option<Location>) -> Self {
+        Self { location, ..self }
+    }
+
+    /// Runs the step even if its result is cached. The daemon also empties its cache mounts.
+    #[must_use]
+    pub fn ignoring_cache(mut self, ignore: bool) -> Self {
+        self.metadata.ignore_cache = ignore;
+        self
+    }
+
+    /// Shows this step and the others of the group as one line.
+    #[must_use]
+    pub fn in_group(mut self, name: &str) -> Self {
+        self.metadata.progress_group =
+            Some(pb::ProgressGroup { id: Digest::of(name).hex(), name: name.to_owned(), weak: false });
+        self
+    }
+
+    /// Keeps this step from making its group appear, for preparations that are not worth a line.
+    #[must_use]
+    pub fn quiet(mut self) -> Self {
+        if let Some(group) = &mut self.metadata.progress_group {
+            group.weak = true;
+        }
+        self
+    }
+
+    /// Makes a daemon without the capability refuse the step, rather than ignore part of it.
+    pub(super) fn needing(mut self, capability: &str) -> Self {
+        self.metadata.caps.insert(capability.to_owned(), true);
+        self
+    }
+}

@@ -1,0 +1,37 @@
+use std::sync::Arc;
+
+use crate::pb;
+
+/// A build file, as clients quote it beside errors and warnings.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SourceFile {
+    /// The name that the user knows it by.
+    pub name: String,
+    /// Its contents.
+    pub data: Vec<u8>,
+}
+
+impl SourceFile {
+    /// One line of this file, counted from 1.
+    pub fn line(self: &Arc<Self>, line: u32) -> Location {
+        Location { file: Arc::clone(self), line }
+    }
+
+    pub(crate) fn info(&self) -> pb::SourceInfo {
+        pb::SourceInfo { filename: self.name.clone(), data: self.data.clone(), ..Default::default() }
+    }
+}
+
+/// A line of a build file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Location {
+    pub(crate) file: Arc<SourceFile>,
+    pub(crate) line: u32,
+}
+
+impl Location {
+    pub(crate) fn ranges(&self) -> Vec<pb::Range> {
+        let position = pb::Position { line: self.line.cast_signed(), character: 0 };
+        vec![pb::Range { start: Some(position), end: Some(position) }]
+    }
+}
