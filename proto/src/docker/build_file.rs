@@ -36,22 +36,31 @@ impl BuildFile {
 
 async fn locate(gateway: &Gateway, options: &Options, name: &str) -> Result<(State, String), BuildError> {
     let step = || Step::named(format!("[internal] load build definition from {name}"));
-    let local = |folder| (Local::new(folder, options.session_for(folder)).only(&[name]).state(step()), name.into());
+    let local =
+        |folder| (Local::new(folder, options.session_for(folder)).only(&[name]).state(step()), name.into());
     if let Some(folder) = options.get("dockerfilekey") {
         return Ok(local(folder));
     }
     match options.get(options.get("contextkey").unwrap_or("context")) {
         Some(url) if is_git(url) => Ok((Source::git(url).state(step()), name.into())),
         Some(url) if is_http(url) => {
-            let download = Source::http(url, DOWNLOAD, None).state(Step::named("[internal] load remote context"));
+            let download =
+                Source::http(url, DOWNLOAD, None).state(Step::named("[internal] load remote context"));
             let start = gateway.read_file(&gateway.solve(&download).await?, DOWNLOAD, 1024).await?;
-            let has = |(offset, magic): (usize, &[u8])| start.get(offset..).is_some_and(|s| s.starts_with(magic));
+            let has =
+                |(offset, magic): (usize, &[u8])| start.get(offset..).is_some_and(|s| s.starts_with(magic));
             Ok(match ARCHIVE_MAGIC.into_iter().any(has) {
-                true => (State::scratch().apply([FileAction::extract(&download, DOWNLOAD, "/")], step()), name.into()),
+                true => (
+                    State::scratch().apply([FileAction::extract(&download, DOWNLOAD, "/")], step()),
+                    name.into(),
+                ),
                 false => (download, DOWNLOAD.into()),
             })
         }
-        _ => Ok(gateway.input("dockerfile").await?.map_or_else(|| local("dockerfile"), |input| (input, name.into()))),
+        _ => Ok(gateway
+            .input("dockerfile")
+            .await?
+            .map_or_else(|| local("dockerfile"), |input| (input, name.into()))),
     }
 }
 
@@ -61,5 +70,6 @@ fn is_http(url: &str) -> bool {
 
 fn is_git(url: &str) -> bool {
     let remote = url.split_once('#').map_or(url, |(remote, _)| remote);
-    ["git@", "git://", "ssh://"].iter().any(|start| url.starts_with(start)) || (is_http(url) && remote.ends_with(".git"))
+    ["git@", "git://", "ssh://"].iter().any(|start| url.starts_with(start))
+        || (is_http(url) && remote.ends_with(".git"))
 }

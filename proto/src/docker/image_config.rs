@@ -47,7 +47,8 @@ impl ImageConfig {
         let mut derived = self.clone();
         derived.other.remove("created");
         // Without an entry for each of the base's layers, later entries would describe those.
-        let layers = self.other.get("rootfs").and_then(|rootfs| rootfs["diff_ids"].as_array()).map_or(0, Vec::len);
+        let layers =
+            self.other.get("rootfs").and_then(|rootfs| rootfs["diff_ids"].as_array()).map_or(0, Vec::len);
         let described = self.history.iter().filter(|entry| entry["empty_layer"] != true).count();
         derived.history.extend((described..layers).map(|_| json!({})));
         derived

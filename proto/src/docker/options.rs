@@ -48,7 +48,9 @@ impl Options {
     pub fn from_environment() -> Result<Self, BuildError> {
         let raw = std::env::vars_os()
             .filter(|(name, _)| name.as_encoded_bytes().starts_with(b"BUILDKIT_FRONTEND_OPT_"))
-            .filter_map(|(_, option)| option.to_string_lossy().split_once('=').map(|(k, v)| (k.into(), v.into())))
+            .filter_map(|(_, option)| {
+                option.to_string_lossy().split_once('=').map(|(k, v)| (k.into(), v.into()))
+            })
             .collect();
         Ok(Self { session: std::env::var("BUILDKIT_SESSION_ID").unwrap_or_default(), ..Self::parse(raw)? })
     }
@@ -64,7 +66,8 @@ impl Options {
                 options.platforms.push(platform);
             }
         }
-        let multi_platform = options.get("build-arg:BUILDKIT_MULTI_PLATFORM").or(options.get("multi-platform"));
+        let multi_platform =
+            options.get("build-arg:BUILDKIT_MULTI_PLATFORM").or(options.get("multi-platform"));
         options.multi_platform = matches!(multi_platform, Some("1" | "t" | "T" | "true" | "True" | "TRUE"));
         options.resolve_mode = match options.get("image-resolve-mode") {
             None | Some("default") => ResolveMode::Default,
@@ -84,7 +87,10 @@ impl Options {
 
     /// The options whose keys start with `prefix`, by the rest of the key.
     pub fn with_prefix(&self, prefix: &str) -> BTreeMap<String, String> {
-        self.raw.iter().filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.into(), value.clone()))).collect()
+        self.raw
+            .iter()
+            .filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.into(), value.clone())))
+            .collect()
     }
 
     /// Whether `--no-cache`, or `--no-cache-filter` with this name, was given.
@@ -111,7 +117,8 @@ impl Options {
 
     fn read_cache_imports(&self) -> Result<Vec<CacheImport>, BuildError> {
         let json = self.get("cache-imports").unwrap_or("[]");
-        let mut imports: Vec<CacheImport> = serde_json::from_str(json).map_err(|_| invalid("cache-imports", json))?;
+        let mut imports: Vec<CacheImport> =
+            serde_json::from_str(json).map_err(|_| invalid("cache-imports", json))?;
         imports.extend(self.list("cache-from", |image| {
             Some(CacheImport { kind: "registry".into(), attrs: [("ref".into(), image.into())].into() })
         })?);
@@ -183,7 +190,10 @@ mod tests {
         assert_eq!(options.platforms, ["amd64".parse().unwrap(), "arm64".parse().unwrap()]);
         assert_eq!(options.exec.proxy.unwrap().https_proxy, "http://proxy");
         assert_eq!(options.cache_imports.iter().map(|i| &i.kind).collect::<Vec<_>>(), ["local", "registry"]);
-        assert_eq!(options.exec.ulimits.iter().map(|u| (u.soft, u.hard)).collect::<Vec<_>>(), [(10, 20), (0, 0)]);
+        assert_eq!(
+            options.exec.ulimits.iter().map(|u| (u.soft, u.hard)).collect::<Vec<_>>(),
+            [(10, 20), (0, 0)]
+        );
     }
 
     #[test]

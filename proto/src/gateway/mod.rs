@@ -59,10 +59,17 @@ impl Gateway {
         let mut client = LlbBridgeClient::new(channel).max_decoding_message_size(MAX_REPLY_BYTES);
         let pong = client.ping(api::PingRequest {}).await?.into_inner();
         let build_platform = pong.workers.first().and_then(|worker| worker.platforms.first());
-        let build_platform = build_platform.ok_or_else(|| BuildError::new("the daemon has no worker"))?.into();
+        let build_platform =
+            build_platform.ok_or_else(|| BuildError::new("the daemon has no worker"))?.into();
         let listed = pong.llb_caps.into_iter().chain(pong.frontend_api_caps);
         let capabilities = listed.filter(|cap| cap.enabled).map(|cap| cap.id).collect();
-        Ok(Self { client, capabilities, build_platform, cache_imports: Vec::new(), resolve_mode: Default::default() })
+        Ok(Self {
+            client,
+            capabilities,
+            build_platform,
+            cache_imports: Vec::new(),
+            resolve_mode: Default::default(),
+        })
     }
 
     /// Applies `--cache-from` and `--pull` to every later call. The daemon leaves both to the frontend.
@@ -112,7 +119,8 @@ impl Gateway {
             ..Default::default()
         };
         let reply = self.client.clone().resolve_image_config(request).await?.into_inner();
-        let unreadable = |error: &dyn std::fmt::Display| BuildError::new(format!("image {reference}: {error}"));
+        let unreadable =
+            |error: &dyn std::fmt::Display| BuildError::new(format!("image {reference}: {error}"));
         Ok(ResolvedImage {
             reference: if reply.r#ref.is_empty() { reference.to_owned() } else { reply.r#ref },
             digest: reply.digest.parse().map_err(|error| unreadable(&error))?,
@@ -156,7 +164,12 @@ impl Gateway {
     }
 
     /// Shows a warning. Clients drop it unless `step` is one that they have seen solved.
-    pub async fn warn(&self, step: &State, message: &str, location: Option<&Location>) -> Result<(), BuildError> {
+    pub async fn warn(
+        &self,
+        step: &State,
+        message: &str,
+        location: Option<&Location>,
+    ) -> Result<(), BuildError> {
         let request = api::WarnRequest {
             digest: step.digest().map(|digest| digest.to_string()).unwrap_or_default(),
             level: 1,

@@ -36,12 +36,12 @@ impl BuildResult {
             let suffix = if as_index { format!("/{id}") } else { String::new() };
             metadata.insert(format!("containerimage.config{suffix}"), config.to_json());
             metadata.insert(format!("containerimage.base.config{suffix}"), base_config.to_json());
-            let described =
-                json!({ "os": platform.os(), "architecture": platform.architecture(), "variant": platform.variant() });
+            let described = json!({ "os": platform.os(), "architecture": platform.architecture(), "variant": platform.variant() });
             platforms.push(json!({ "ID": id, "Platform": described }));
             refs.insert(id, filesystem.0);
         }
-        metadata.insert("refs.platforms".to_owned(), json!({ "Platforms": platforms }).to_string().into_bytes());
+        metadata
+            .insert("refs.platforms".to_owned(), json!({ "Platforms": platforms }).to_string().into_bytes());
         let result = match as_index {
             true => Some(api::result::Result::Refs(api::RefMap { refs })),
             false => refs.into_values().next().map(api::result::Result::Ref),

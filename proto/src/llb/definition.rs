@@ -115,7 +115,9 @@ mod tests {
     fn a_shared_operation_is_written_once_and_each_has_metadata() {
         let definition = diamond().definition();
         assert_eq!(definition.def.len(), 5);
-        assert!(definition.def.iter().all(|op| definition.metadata.contains_key(&Digest::of(op).to_string())));
+        assert!(
+            definition.def.iter().all(|op| definition.metadata.contains_key(&Digest::of(op).to_string()))
+        );
     }
 
     #[test]

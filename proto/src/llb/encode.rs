@@ -59,7 +59,10 @@ mod tests {
     fn the_operation_comes_last_and_keeps_empty_values() {
         let (platform, constraints) = (b"\x52\x03\x0a\x01a".as_slice(), b"\x5a\x00".as_slice());
         let source = b"\x1a\x0a\x0a\x01i\x12\x05\x0a\x01k\x12\x00".as_slice();
-        assert_eq!(encode(source_op([("k".into(), String::new())])), [platform, constraints, source].concat());
+        assert_eq!(
+            encode(source_op([("k".into(), String::new())])),
+            [platform, constraints, source].concat()
+        );
     }
 
     proptest! {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::state::{Inputs, NONE, State, Step};
 use crate::{Platform, pb};
 
-/// The network that a command sees.
-pub use pb::NetMode as Network;
 /// What happens when two commands want one cache mount at once.
 pub use pb::CacheSharingOpt as Sharing;
+/// The network that a command sees.
+pub use pb::NetMode as Network;
 
 /// What identifies a mounted state in a command's cache key.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -176,9 +176,16 @@ impl Exec {
             remove_mount_stubs_recursive: true,
             ..Default::default()
         };
-        let exec = pb::ExecOp { meta: Some(meta), mounts, network: self.settings.network.into(), ..Default::default() };
+        let exec = pb::ExecOp {
+            meta: Some(meta),
+            mounts,
+            network: self.settings.network.into(),
+            ..Default::default()
+        };
         let vertex = inputs.into_vertex(pb::op::Op::Exec(exec), Some(&self.platform), step);
-        ExecOutputs(output_paths.into_iter().zip(0..).map(|(path, index)| (path, vertex.output(index))).collect())
+        ExecOutputs(
+            output_paths.into_iter().zip(0..).map(|(path, index)| (path, vertex.output(index))).collect(),
+        )
     }
 }
 
@@ -225,6 +232,9 @@ mod tests {
         assert_eq!((op.inputs.len(), op.platform.unwrap().architecture.as_str()), (1, "ppc64le"));
         let Some(pb::op::Op::Exec(exec)) = op.op else { panic!("not a command") };
         let wiring: Vec<_> = exec.mounts.iter().map(|m| (m.dest.as_str(), m.input, m.output)).collect();
-        assert_eq!(wiring, [("/", 0, 0), ("/cache", -1, -1), ("/in", 0, -1), ("/key", -1, -1), ("/out", -1, 1)]);
+        assert_eq!(
+            wiring,
+            [("/", 0, 0), ("/cache", -1, -1), ("/in", 0, -1), ("/key", -1, -1), ("/out", -1, 1)]
+        );
     }
 }

@@ -28,13 +28,18 @@ impl FileAction {
 
     /// Creates a directory and its parents.
     pub fn create_directory(path: &str, mode: i32) -> Self {
-        let directory = pb::FileActionMkDir { path: path.into(), mode, make_parents: true, ..Default::default() };
+        let directory =
+            pb::FileActionMkDir { path: path.into(), mode, make_parents: true, ..Default::default() };
         Self::new(Action::Mkdir(directory))
     }
 
     /// Removes a file or tree, if it is there.
     pub fn remove(path: &str) -> Self {
-        Self::new(Action::Rm(pb::FileActionRm { path: path.into(), allow_not_found: true, allow_wildcard: false }))
+        Self::new(Action::Rm(pb::FileActionRm {
+            path: path.into(),
+            allow_not_found: true,
+            allow_wildcard: false,
+        }))
     }
 
     /// Copies a file, or the contents of a directory, keeping modes, owners and times.
@@ -95,10 +100,13 @@ mod tests {
 
     #[test]
     fn actions_chain_after_the_inputs() {
-        let [base, other] =
-            ["a", "b"].map(|name| State::scratch().apply([FileAction::write(name, 0o644, "")], Step::named(name)));
-        let actions =
-            [FileAction::create_directory("/d", 0o755), FileAction::copy(&other, "/", "/d"), FileAction::remove("/a")];
+        let [base, other] = ["a", "b"]
+            .map(|name| State::scratch().apply([FileAction::write(name, 0o644, "")], Step::named(name)));
+        let actions = [
+            FileAction::create_directory("/d", 0o755),
+            FileAction::copy(&other, "/", "/d"),
+            FileAction::remove("/a"),
+        ];
         let definition = base.apply(actions, Step::named("three")).definition();
         let Some(pb::op::Op::File(file)) = pb::Op::decode(definition.def[2].as_slice()).unwrap().op else {
             panic!("not a file operation");

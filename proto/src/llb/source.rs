@@ -31,7 +31,8 @@ impl Source {
     /// A checkout of `REMOTE[#REF[:SUBDIR]]`, with the client's credentials where it offers any.
     pub fn git(url: &str) -> Self {
         let remote = url.split_once('#').map_or(url, |(remote, _)| remote);
-        let address = url.split_once("://").map_or_else(|| url.replacen(':', "/", 1), |(_, rest)| rest.into());
+        let address =
+            url.split_once("://").map_or_else(|| url.replacen(':', "/", 1), |(_, rest)| rest.into());
         let (authority, path) = address.split_once('/').unwrap_or((&address, ""));
         let host = authority.rsplit_once('@').map_or(authority, |(_, host)| host);
         Self::new(format!("git://{host}/{path}"))
@@ -83,12 +84,19 @@ pub struct Image(Source);
 impl Image {
     /// `reference` is fully qualified, as in `docker.io/library/debian:13`.
     pub fn new(reference: &str, platform: &Platform) -> Self {
-        Self(Source { platform: Some(platform.clone()), ..Source::new(format!("docker-image://{reference}")) })
+        Self(Source {
+            platform: Some(platform.clone()),
+            ..Source::new(format!("docker-image://{reference}"))
+        })
     }
 
     /// Where to look the image up.
     pub fn resolve_mode(self, mode: ResolveMode) -> Self {
-        if mode == ResolveMode::Default { self } else { Self(self.0.attr("image.resolvemode", mode.as_str())) }
+        if mode == ResolveMode::Default {
+            self
+        } else {
+            Self(self.0.attr("image.resolvemode", mode.as_str()))
+        }
     }
 
     /// The image's files.
@@ -105,7 +113,11 @@ pub struct Local(Source);
 impl Local {
     /// The folder that the client of `session` calls `name`.
     pub fn new(name: &str, session: &str) -> Self {
-        Self(Source::new(format!("local://{name}")).attr("local.session", session).attr("local.sharedkeyhint", name))
+        Self(
+            Source::new(format!("local://{name}"))
+                .attr("local.session", session)
+                .attr("local.sharedkeyhint", name),
+        )
     }
 
     /// Transfers just these paths, through symbolic links, and always afresh: an edit that keeps a
@@ -128,7 +140,11 @@ mod tests {
     #[test]
     fn git_identifiers_drop_the_scheme_and_user() {
         for (url, identifier, remote) in [
-            ("https://me@example.com/a/b.git#v1:sub", "example.com/a/b.git#v1:sub", "https://me@example.com/a/b.git"),
+            (
+                "https://me@example.com/a/b.git#v1:sub",
+                "example.com/a/b.git#v1:sub",
+                "https://me@example.com/a/b.git",
+            ),
             ("git@example.com:a/b.git", "example.com/a/b.git", "git@example.com:a/b.git"),
         ] {
             let source = Source::git(url);

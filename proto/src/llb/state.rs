@@ -44,7 +44,8 @@ pub(super) const NONE: i64 = -1;
 impl Inputs {
     pub fn index_of(&mut self, state: &State) -> i64 {
         let Some(output) = &state.0 else { return NONE };
-        let same = |known: &Output| known.vertex.digest == output.vertex.digest && known.index == output.index;
+        let same =
+            |known: &Output| known.vertex.digest == output.vertex.digest && known.index == output.index;
         let index = self.0.iter().position(same).unwrap_or_else(|| {
             self.0.push(output.clone());
             self.0.len() - 1

@@ -1,0 +1,42 @@
+# shellcheck shell=sh
+# Sets up a cross-compile against /sysroot, and unpacks the source into the current folder.
+# The component's own script follows, and installs under /out.
+set -eu
+: "${TRIPLET:?}" "${LIBDIR:?}"
+
+# Every path is the same in each build, so a new patch version finds most of its objects cached.
+export CCACHE_DIR=/ccache CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime
+export PKG_CONFIG_SYSROOT_DIR=/sysroot
+export PKG_CONFIG_LIBDIR="/sysroot/usr/lib/$TRIPLET/pkgconfig:/sysroot/usr/lib64/pkgconfig"
+export PATH="/tmp/bin:$PATH" SOURCE_DATE_EPOCH=0
+
+# Wrappers, because libtool and CMake's probes each drop some flags.
+mkdir -p /tmp/bin /tmp/source
+for pair in cc:clang c++:clang++; do
+    cat >"/tmp/bin/${pair%:*}" <<WRAPPER
+#!/bin/sh
+exec \${LAUNCHER:-} /usr/lib/llvm-14/bin/${pair#*:} --target=$TRIPLET --sysroot=/sysroot -fuse-ld=lld -Qunused-arguments "\$@"
+WRAPPER
+    chmod +x "/tmp/bin/${pair%:*}"
+done
+ln -s /usr/lib/llvm-14/bin/ld.lld /tmp/bin/ld
+
+cd /tmp/source
+tar --extract --file /source/archive --strip-components=1 --no-same-owner
+
+# A build that quietly leaves out a transport gives an image that quietly falls back to TCP.
+expect() {
+    for file in "$@"; do
+        [ -e "/out$file" ] || {
+            echo "error: the build did not produce $file" >&2
+            exit 1
+        }
+    done
+}
+
+keep_licences() {
+    folder="/out/usr/share/licenses/$1"
+    shift
+    mkdir -p "$folder"
+    install -m 644 "$@" "$folder"
+}

@@ -1,0 +1,28 @@
+//! cuDNN. Up to version 8 the CUDA release is in the package's version; from 9 it is in the name.
+
+use std::collections::BTreeSet;
+
+use gpufile_llb::docker::ImageConfig;
+
+use super::cuda::Release;
+use super::nvidia::{self, Offers};
+use crate::distro::Family;
+use crate::version::Version;
+
+pub fn offers(cuda: &Release) -> Offers {
+    let packages = cuda.repository.all().filter(|package| package.record.name.starts_with("libcudnn"));
+    let majors: BTreeSet<_> =
+        packages.filter_map(|package| Some(package.record.version.upstream()?.major())).collect();
+    let dev = if cuda.repository.family == Family::Deb { "dev" } else { "devel" };
+    let of_major = |major| {
+        let suffix = if major >= 9 { format!("-cuda-{}", cuda.version.major()) } else { String::new() };
+        let (runtime, devel) = (format!("libcudnn{major}{suffix}"), format!("libcudnn{major}-{dev}{suffix}"));
+        nvidia::offers(cuda.repository, &runtime, &devel, &cuda.version)
+    };
+    majors.into_iter().flat_map(of_major).collect()
+}
+
+pub fn configure(config: &mut ImageConfig, version: &Version) {
+    config.set_env("CUDNN_VERSION", &version.to_string());
+    config.set_label("com.nvidia.cudnn.version", &version.to_string());
+}

@@ -1,0 +1,20 @@
+//! NCCL.
+
+use gpufile_llb::docker::ImageConfig;
+
+use super::cuda::Release;
+use super::nvidia::{self, Offers};
+use crate::distro::Family;
+use crate::version::Version;
+
+pub fn offers(cuda: &Release) -> Offers {
+    let (runtime, devel) = match cuda.repository.family {
+        Family::Deb => ("libnccl2", "libnccl-dev"),
+        Family::Rpm => ("libnccl", "libnccl-devel"),
+    };
+    nvidia::offers(cuda.repository, runtime, devel, &cuda.version)
+}
+
+pub fn configure(config: &mut ImageConfig, version: &Version) {
+    config.set_env("NCCL_VERSION", &version.to_string());
+}

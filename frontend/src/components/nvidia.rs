@@ -1,0 +1,117 @@
+//! NVIDIA's package repositories, and which of their builds go with a CUDA release.
+
+use std::collections::BTreeMap;
+
+use crate::arch::Arch;
+use crate::catalog::CATALOG;
+use crate::distro::{Available, Family, OsRelease, PackageVersion, Relation};
+use crate::version::Version;
+
+/// The address of the repository for a distro, if NVIDIA serves its kind at all.
+pub fn repository_url(os: &OsRelease, family: Family, arch: Arch) -> Option<String> {
+    let distros = &CATALOG.nvidia.distros;
+    // Rebuilds of RHEL share its version numbers; other derived distros have their own.
+    let folder = distros.get(&os.id).or_else(|| distros.get(os.like.iter().find(|like| *like == "rhel")?))?;
+    let mut numbers = os.version.split('.');
+    let (major, minor) = (numbers.next()?, numbers.next().unwrap_or_default());
+    let arch = if (family, arch) == (Family::Deb, Arch::Ppc64le) { arch.deb() } else { arch.nvidia() };
+    let folder = folder.replace("{major}", major).replace("{minor}", minor);
+    Some(CATALOG.nvidia.url.replace("{distro}", &folder).replace("{arch}", arch))
+}
+
+pub struct Repository {
+    pub family: Family,
+    /// Each name's builds, oldest first.
+    packages: BTreeMap<String, Vec<Available>>,
+}
+
+impl Repository {
+    pub fn new(family: Family, index: Vec<Available>) -> Self {
+        let mut packages = BTreeMap::<_, Vec<_>>::new();
+        for package in index {
+            packages.entry(package.record.name.clone()).or_default().push(package);
+        }
+        for builds in packages.values_mut() {
+            builds.sort_by(|a: &Available, b| family.compare(&a.record.version, &b.record.version));
+        }
+        Self { family, packages }
+    }
+
+    /// Oldest first.
+    pub fn named(&self, name: &str) -> &[Available] {
+        self.packages.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Available> {
+        self.packages.values().flatten()
+    }
+}
+
+/// How well a build suits a CUDA release, worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// Built for a later minor release. From CUDA 11 that runs, but it may need a later driver.
+    Later,
+    Made,
+}
+
+/// None if the build cannot work with this release.
+pub fn fit(build: &PackageVersion, cuda: &Version) -> Option<Fit> {
+    let Some(tag) = build.cuda_tag() else { return Some(Fit::Made) };
+    let compatible = tag.major() == cuda.major() && (cuda.major() >= 11 || tag.minor() == cuda.minor());
+    compatible.then_some(if tag.minor() <= cuda.minor() { Fit::Made } else { Fit::Later })
+}
+
+/// One version of a library such as cuDNN.
+pub struct Offer {
+    pub fit: Fit,
+    pub runtime: Relation,
+    pub devel: Relation,
+}
+
+pub type Offers = BTreeMap<Version, Offer>;
+
+/// The versions of a library that suit `cuda`. One without its headers is not offered, so that a
+/// prefix means the same version in every flavor.
+pub fn offers(repository: &Repository, runtime: &str, devel: &str, cuda: &Version) -> Offers {
+    let mut offers = Offers::new();
+    for build in repository.named(runtime).iter().map(|package| &package.record.version) {
+        let Some((version, fit)) = build.upstream().zip(fit(build, cuda)) else { continue };
+        let has_headers = repository.named(devel).iter().any(|package| package.record.version == *build);
+        // Builds come oldest tag first: keep the last that was made for this release or an earlier
+        // one, or else the first.
+        if has_headers && (fit == Fit::Made || !offers.contains_key(&version)) {
+            let [runtime, devel] = [runtime, devel].map(|name| Relation::exactly(name, build.clone()));
+            offers.insert(version, Offer { fit, runtime, devel });
+        }
+    }
+    offers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_distro_finds_its_folder() {
+        let folder = |os_release: &str, family, arch| {
+            let url = repository_url(&OsRelease::parse(os_release), family, arch)?;
+            Some(url.split_once("/repos/")?.1.to_owned())
+        };
+        let ubuntu = "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"20.04\"";
+        let alma = "ID=\"almalinux\"\nID_LIKE=\"rhel centos fedora\"\nVERSION_ID=\"8.10\"";
+        assert_eq!(folder(ubuntu, Family::Deb, Arch::Arm64).unwrap(), "ubuntu2004/sbsa/");
+        assert_eq!(folder(ubuntu, Family::Deb, Arch::Ppc64le).unwrap(), "ubuntu2004/ppc64el/");
+        assert_eq!(folder(alma, Family::Rpm, Arch::Ppc64le).unwrap(), "rhel8/ppc64le/");
+        assert_eq!(folder("ID=linuxmint\nID_LIKE=ubuntu\nVERSION_ID=21", Family::Deb, Arch::Amd64), None);
+    }
+
+    #[test]
+    fn minor_releases_mix_only_from_cuda_11() {
+        let fit = |build: &str, cuda: &str| fit(&build.into(), &cuda.parse().unwrap());
+        assert_eq!(fit("8.9.7.29-1+cuda12.2", "12.4.1"), Some(Fit::Made));
+        assert_eq!(fit("8.9.7.29-1+cuda12.2", "12.0.1"), Some(Fit::Later));
+        assert_eq!(fit("8.9.7.29-1+cuda12.2", "11.8.0"), None);
+        assert_eq!(fit("7.6.5.32-1.cuda10.1", "10.2.89"), None);
+    }
+}

@@ -1,0 +1,170 @@
+//! Has the toolchain's apt list packages from a base's own sources, with the base's own keys.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+
+use super::{database, list_field};
+use crate::distro::query::{Answer, CERTIFICATES, INDEXES, Query, Wish};
+use crate::distro::{Operator, PackageFile};
+use crate::fetch::Download;
+use crate::tree::Root;
+
+const SETTINGS: &str = "/tmp/apt.conf";
+const STATUS: &str = "/tmp/status";
+const PREFERENCES: &str = "/tmp/preferences";
+/// All that apt needs of an installed package.
+const RELEVANT_FIELDS: [&str; 11] = [
+    "Package",
+    "Status",
+    "Version",
+    "Architecture",
+    "Multi-Arch",
+    "Essential",
+    "Provides",
+    "Depends",
+    "Pre-Depends",
+    "Conflicts",
+    "Breaks",
+];
+
+pub fn answer(query: &Query, base: Root) -> Result<Vec<Answer>> {
+    adopt_configuration(query, base)?;
+    let update = apt().arg("update").status().context("cannot run apt-get in the toolchain image")?;
+    ensure!(update.success(), "cannot read the package indexes that the base's apt sources name");
+    let installed = status(query, base)?;
+    let answer = |wish: &Wish| {
+        fs::write(STATUS, if wish.onto_base { installed.as_str() } else { "" })?;
+        grant(wish)
+    };
+    query.wishes.iter().map(answer).collect()
+}
+
+fn apt() -> Command {
+    let mut command = Command::new("apt-get");
+    command.args(["-c", SETTINGS]);
+    command
+}
+
+/// Sources name their keys by absolute path, so the base's folders take the place of ours. This
+/// step's root is thrown away.
+fn adopt_configuration(query: &Query, base: Root) -> Result<()> {
+    for folder in ["/etc/apt", "/usr/share/keyrings"] {
+        if let Some(theirs) = base.find(folder) {
+            fs::remove_dir_all(folder)?;
+            symlink(theirs, folder)?;
+        }
+    }
+    let wanted =
+        query.wishes.iter().flat_map(|wish| &wish.requirements).flat_map(|requirement| &requirement.0);
+    let pins = wanted.filter_map(|relation| {
+        let version = relation.limit(Operator::Exactly)?;
+        Some(format!("Package: {}\nPin: version {version}\nPin-Priority: 1001\n\n", relation.name))
+    });
+    fs::write(
+        PREFERENCES,
+        pins.collect::<String>() + &base.read("/etc/apt/preferences").unwrap_or_default(),
+    )?;
+    fs::write(STATUS, "")?;
+    fs::create_dir_all(Path::new(INDEXES).join("lists/partial"))?;
+    let arch = query.arch.deb();
+    let settings = format!(
+        r#"#clear APT::Update;
+#clear APT::Architectures;
+#clear AptCli::Hooks;
+APT::Architecture "{arch}";
+APT::Architectures {{ "{arch}"; }};
+APT::Install-Recommends "false";
+APT::Install-Suggests "false";
+APT::Sandbox::User "root";
+APT::Update::Error-Mode "any";
+Acquire::ForceHash "SHA256";
+Acquire::GzipIndexes "false";
+Acquire::Languages "none";
+Acquire::Retries "3";
+Acquire::https::CaInfo "{CERTIFICATES}";
+Dir::Cache::pkgcache "";
+Dir::Cache::srcpkgcache "{INDEXES}/sources.bin";
+Dir::Etc::Preferences "{PREFERENCES}";
+Dir::State::Lists "{INDEXES}/lists";
+Dir::State::status "{STATUS}";
+"#
+    );
+    Ok(fs::write(SETTINGS, settings)?)
+}
+
+/// The base's database, as it will be with our packages in it. Their dependencies are left out,
+/// because apt will not start from unmet ones.
+fn status(query: &Query, base: Root) -> Result<String> {
+    let mut status = String::new();
+    for stanza in database::stanzas(base)? {
+        if !query.remove.iter().any(|name| stanza.get("Package") == Some(name)) {
+            let fields =
+                RELEVANT_FIELDS.iter().filter_map(|name| Some((name, stanza.get(name)?.replace('\n', " "))));
+            status.extend(fields.map(|(name, value)| format!("{name}: {value}\n")));
+            status += "\n";
+        }
+    }
+    for record in &query.ours {
+        let (name, version, arch) = (&record.name, &record.version, query.arch.deb());
+        status += &format!(
+            "Package: {name}\nStatus: hold ok installed\nVersion: {version}\nArchitecture: {arch}\n"
+        );
+        status += &(list_field("Provides", &record.provides) + "\n");
+    }
+    Ok(status)
+}
+
+fn grant(wish: &Wish) -> Result<Answer> {
+    if wish.requirements.is_empty() {
+        return Ok(Ok(Vec::new()));
+    }
+    let options = ["satisfy", "--quiet", "--yes", "--print-uris", "--no-remove", "--allow-downgrades", "--"];
+    let Output { status, stdout, stderr } =
+        apt().args(options).arg(wish.requirements.iter().join(", ")).output()?;
+    let stdout = String::from_utf8_lossy(&stdout);
+    if !status.success() {
+        let reasons = stdout.lines().skip_while(|line| !line.starts_with("The following"));
+        return Ok(Err(reasons.chain(String::from_utf8_lossy(&stderr).lines()).join("\n")));
+    }
+    let files = stdout.lines().filter(|line| line.starts_with('\''));
+    files
+        .map(|line| listed_file(line).with_context(|| format!("apt printed `{line}`")))
+        .collect::<Result<_>>()
+        .map(Ok)
+}
+
+/// `'URL' NAME_VERSION_ARCH.deb SIZE SHA256:HEX`
+fn listed_file(line: &str) -> Result<PackageFile> {
+    let (url, file, size, checksum) =
+        line.split_whitespace().collect_tuple().context("it has no checksum")?;
+    let (name, version, _) = file.split('_').collect_tuple().context("the file has an unusual name")?;
+    let sha256 = checksum.trim_start_matches("SHA256:").parse()?;
+    let download = Download { url: url.trim_matches('\'').into(), sha256, size: Some(size.parse()?) };
+    Ok(PackageFile { name: name.into(), version: version.replace("%3a", ":").as_str().into(), download })
+}
+
+#[cfg(test)]
+mod tests {
+    use gpufile_llb::Digest;
+
+    use super::*;
+
+    #[test]
+    fn a_listed_file_gets_its_epoch_back() {
+        let line = format!(
+            "'http://h/g%2b%2b_12-3_amd64.deb' g++_4%3a12-3_amd64.deb 9 SHA256:{}",
+            Digest::of("").hex()
+        );
+        let file = listed_file(&line).unwrap();
+        assert_eq!(
+            (file.name.as_str(), file.version.as_str(), file.download.size),
+            ("g++", "4:12-3", Some(9))
+        );
+        assert!(listed_file("'http://h/a.deb' a_1_all.deb 9").is_err());
+    }
+}

@@ -1,0 +1,44 @@
+//! A flat apt repository, as NVIDIA publishes them.
+
+use std::fs::File;
+use std::io::BufReader;
+
+use anyhow::{Context, Result};
+use deb822_fast::{Deb822, Paragraph};
+use itertools::Itertools;
+
+use super::{field, read_record};
+use crate::arch::Arch;
+use crate::distro::Available;
+use crate::fetch::{Download, Fetcher};
+use crate::tree::decompress;
+
+const INDEX: &str = "Packages.gz";
+
+pub fn read(fetcher: &Fetcher, url: &str, arch: Arch) -> Result<Vec<Available>> {
+    let release = fetcher.read(&format!("{url}Release"))?;
+    let index = find_index(&release, url).with_context(|| format!("cannot read {url}Release"))?;
+    let text = decompress(BufReader::new(File::open(fetcher.get(&index)?)?))?;
+    let stanzas = Deb822::iter_paragraphs_from_reader(BufReader::new(text));
+    let for_arch =
+        |stanza: &Paragraph| stanza.get("Architecture").is_some_and(|a| a == arch.deb() || a == "all");
+    let packages = stanzas.filter_ok(for_arch).map(|stanza| available(&stanza?, url));
+    packages.collect::<Result<_>>().with_context(|| format!("cannot read {}", index.url))
+}
+
+fn find_index(release: &[u8], url: &str) -> Result<Download> {
+    let release = Deb822::from_reader(release)?;
+    let checksums = release.iter().find_map(|stanza| stanza.get("SHA256")).unwrap_or_default();
+    let entry = checksums.split_whitespace().tuples().find(|(_, _, name)| *name == INDEX);
+    let (sha256, size, _) = entry.with_context(|| format!("it has no SHA-256 for {INDEX}"))?;
+    Ok(Download { url: format!("{url}{INDEX}"), sha256: sha256.parse()?, size: Some(size.parse()?) })
+}
+
+fn available(stanza: &Paragraph, url: &str) -> Result<Available> {
+    let download = Download {
+        url: format!("{url}{}", field(stanza, "Filename")?.trim_start_matches("./")),
+        sha256: field(stanza, "SHA256")?.parse()?,
+        size: Some(field(stanza, "Size")?.parse()?),
+    };
+    Ok(Available { record: read_record(stanza)?, download })
+}

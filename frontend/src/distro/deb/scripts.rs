@@ -1,0 +1,55 @@
+//! What the base's own apt and dpkg are asked to do.
+
+use crate::distro::Registration;
+use crate::shell::Script;
+
+/// The layer is only kept if the step succeeds, so syncing is wasted; and a log would hold the time.
+const DPKG_OPTIONS: [&str; 3] = ["--force-unsafe-io", "--force-confold", "--log=/dev/null"];
+const OFFLINE_APT: [&str; 8] = [
+    "Dir::Etc::SourceList=/dev/null",
+    "Dir::Etc::SourceParts=/dev/null",
+    "Dir::Cache::pkgcache=",
+    "Dir::Cache::srcpkgcache=",
+    "Dir::Log::History=",
+    "Dir::Log::Planner=",
+    "Dir::Log::Terminal=",
+    "Dpkg::Use-Pty=false",
+];
+
+fn start() -> Script {
+    let mut script = Script::new();
+    script.code("export DEBIAN_FRONTEND=noninteractive");
+    script
+}
+
+fn dpkg(script: &mut Script, action: &[&str], operands: impl IntoIterator<Item = String>) {
+    let words = ["dpkg"].iter().chain(&DPKG_OPTIONS).chain(action).map(|&word| word.to_owned());
+    script.run(words.chain(operands));
+}
+
+/// apt rather than dpkg, because it knows the order that `Pre-Depends` asks for.
+pub fn install(files: &[String], remove: &[String]) -> Script {
+    let mut script = start();
+    if !files.is_empty() {
+        let command =
+            ["apt-get", "install", "--yes", "--no-install-recommends", "--no-remove", "--allow-downgrades"];
+        let options = OFFLINE_APT.map(|option| format!("-o{option}"));
+        let dpkg_options = DPKG_OPTIONS.map(|option| format!("-oDPkg::Options::={option}"));
+        script.run([&command.map(String::from)[..], &options, &dpkg_options, files].concat());
+    }
+    if !remove.is_empty() {
+        dpkg(&mut script, &["--purge", "--force-depends", "--force-hold", "--"], remove.iter().cloned());
+    }
+    script
+}
+
+pub fn register(packages: &[Registration]) -> Script {
+    let mut script = start();
+    let conffiles = packages.iter().flat_map(|package| &package.receipt.conffiles);
+    let included = conffiles.map(|path| format!("--path-include={}", glob::Pattern::escape(path)));
+    let hollow = packages.iter().map(|package| package.hollow.clone());
+    dpkg(&mut script, &["--unpack", "--no-triggers", "--path-exclude=*"], included.chain(hollow));
+    packages.iter().for_each(|package| package.receipt.set_owners(&mut script));
+    dpkg(&mut script, &["--configure", "--pending"], []);
+    script
+}

@@ -1,0 +1,125 @@
+//! The two package families. This file is the one place that chooses between them.
+
+mod base;
+mod deb;
+mod package;
+mod query;
+mod receipt;
+mod rpm;
+
+use std::cmp::Ordering;
+use std::path::Path;
+
+use anyhow::Result;
+pub use base::{Base, OsRelease};
+pub use package::{
+    Available, Operator, PackageFile, PackageVersion, Record, Relation, Requirement, file_name,
+};
+pub use query::{Answer, Query, Wish};
+pub use receipt::{Receipt, Registration};
+use serde::{Deserialize, Serialize};
+
+use crate::arch::Arch;
+use crate::fetch::Fetcher;
+use crate::shell::Script;
+use crate::site::Site;
+use crate::tree::{Root, Tree};
+use crate::version::Version;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Family {
+    Deb,
+    Rpm,
+}
+
+/// Files that we compiled, on their way into a package.
+pub struct Parcel<'a> {
+    pub record: &'a Record,
+    /// Other packages that this one stands in for.
+    pub replaces: &'a [String],
+    pub license: &'a str,
+    pub arch: Arch,
+    pub root: &'a Path,
+    /// Absolute paths under `root`, of files and links.
+    pub files: &'a [String],
+}
+
+impl Family {
+    pub fn compare(self, left: &PackageVersion, right: &PackageVersion) -> Ordering {
+        match self {
+            Self::Deb => deb::compare(left, right),
+            Self::Rpm => rpm::compare(left, right),
+        }
+    }
+
+    pub fn library_directory(self, arch: Arch) -> String {
+        match self {
+            Self::Deb => format!("/usr/lib/{}", arch.triplet()),
+            Self::Rpm => "/usr/lib64".to_owned(),
+        }
+    }
+
+    /// The version of a package that we compile.
+    pub fn own_version(self, upstream: &Version) -> PackageVersion {
+        match self {
+            Self::Deb => format!("{upstream}-1gpufile").as_str().into(),
+            Self::Rpm => format!("{upstream}-1.gpufile").as_str().into(),
+        }
+    }
+
+    /// The packages of the vendor repository at `url`, which ends in a slash.
+    pub fn read_index(self, fetcher: &Fetcher, url: &str, arch: Arch) -> Result<Vec<Available>> {
+        match self {
+            Self::Deb => deb::index::read(fetcher, url, arch),
+            Self::Rpm => rpm::index::read(fetcher, url, arch),
+        }
+    }
+
+    /// Asks the real apt or dnf, which must be in this step's root, about the image at `base`.
+    pub fn answer(self, query: &Query, base: Root, fetcher: &Fetcher, site: &Site) -> Result<Vec<Answer>> {
+        crate::fetch::write_certificate_bundle(Path::new(query::CERTIFICATES), site)?;
+        match self {
+            Self::Deb => deb::apt::answer(query, base),
+            Self::Rpm => rpm::dnf::answer(query, base, fetcher),
+        }
+    }
+
+    /// Writes a package's files into `tree`. The rest comes back: a receipt, and a package that has
+    /// all of the original's metadata but none of those files' contents.
+    pub fn unpack(self, package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
+        match self {
+            Self::Deb => deb::unpack::unpack(package, tree),
+            Self::Rpm => rpm::unpack::unpack(package, tree),
+        }
+    }
+
+    pub fn pack(self, parcel: &Parcel) -> Result<Vec<u8>> {
+        match self {
+            Self::Deb => deb::pack::pack(parcel),
+            Self::Rpm => rpm::pack::pack(parcel),
+        }
+    }
+
+    /// A script for the base's own package manager: install these files, then remove those packages.
+    pub fn install(self, files: &[String], remove: &[String]) -> Script {
+        match self {
+            Self::Deb => deb::scripts::install(files, remove),
+            Self::Rpm => rpm::scripts::install(files, remove),
+        }
+    }
+
+    /// A script that finishes installing packages whose files are already in place.
+    pub fn register(self, packages: &[Registration]) -> Script {
+        match self {
+            Self::Deb => deb::scripts::register(packages),
+            Self::Rpm => rpm::scripts::register(packages),
+        }
+    }
+
+    /// dpkg leaves a directory that exists as it is; rpm gives it the package's mode and owner.
+    pub fn changes_existing_directories(self) -> bool {
+        self == Self::Rpm
+    }
+}

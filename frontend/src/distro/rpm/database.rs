@@ -1,0 +1,36 @@
+//! rpm's record of a base.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use itertools::iproduct;
+
+use crate::distro::{Record, Relation};
+use crate::tree::Root;
+
+pub fn find(root: Root) -> Option<PathBuf> {
+    let places =
+        iproduct!(["/var/lib/rpm", "/usr/lib/sysimage/rpm"], ["rpmdb.sqlite", "Packages.db", "Packages"]);
+    places.into_iter().find_map(|(folder, file)| root.find(Path::new(folder).join(file)))
+}
+
+/// The library gives provided names without their versions.
+pub fn installed(database: &Path) -> Result<Vec<Record>> {
+    // SQLite writes even to read, and what was last written may still be in its log.
+    let folder = tempfile::tempdir()?;
+    let copy = folder.path().join("rpmdb.sqlite");
+    fs::copy(database, &copy)?;
+    let log = database.with_extension("sqlite-wal");
+    if log.is_file() {
+        fs::copy(log, copy.with_extension("sqlite-wal"))?;
+    }
+    let packages = rpmdb::read_packages(copy).context("cannot read the base's rpm database")?;
+    let record = |package: rpmdb::Package| Record {
+        version: super::version(&package.epoch.to_string(), &package.version, &package.release),
+        name: package.name,
+        requires: Vec::new(),
+        provides: package.provides.into_iter().map(Relation::any).collect(),
+    };
+    Ok(packages.into_iter().map(record).collect())
+}

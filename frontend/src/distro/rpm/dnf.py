@@ -1,0 +1,169 @@
+"""Lists the packages that grant each wish, from a base's own repositories. Installs nothing.
+
+Reads one JSON object on standard input, and writes one answer per wish to the file that it names.
+"""
+
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+from xml.sax.saxutils import escape, quoteattr
+
+import dnf
+import hawkey
+import rpm
+
+Json = dict[str, Any]
+
+OWN_REPO = "gpufile"
+OWN_FOLDER = Path("/tmp/own-packages")
+FLAGS = {"<<": "LT", "<=": "LE", "=": "EQ", ">=": "GE", ">>": "GT"}
+
+
+def open_base(job: Json) -> dnf.Base:
+    root = job["root"]
+    rpm.addMacro("_dbpath", job["database"])
+    base = dnf.Base()
+    conf = base.conf
+    settings = [root + path for path in ("/etc/dnf/dnf.conf", "/etc/yum.conf") if os.path.isfile(root + path)]
+    conf.installroot = root
+    conf.arch = job["arch"]
+    conf.ignorearch = True
+    conf.substitutions.update_from_etc(root)
+    conf.releasever = conf.substitutions.get("releasever") or dnf.rpm.detect_releasever(root) or job["release"]
+    if settings:
+        conf.config_file_path = settings[0]
+        conf.read(settings[0])
+    conf.reposdir = [root + "/etc/yum.repos.d"]
+    conf.cachedir = job["cache"]
+    conf.persistdir = "/tmp/dnf"
+    conf.sslcacert = job["certificates"]
+    conf.install_weak_deps = False
+    conf.best = True
+    base.read_all_repos()
+    for repo in base.repos.iter_enabled():
+        repo.metadata_expire = 0
+    return base
+
+
+def version_attributes(version: str) -> str:
+    epoch, _, rest = version.rpartition(":")
+    number, _, release = rest.partition("-")
+    return f"epoch={quoteattr(epoch or '0')} ver={quoteattr(number)}" + (f" rel={quoteattr(release)}" if release else "")
+
+
+def entries(relations: list[Json]) -> str:
+    def bound(relation: Json) -> str:
+        if "version" not in relation:
+            return ""
+        return f' flags="{FLAGS[relation["relation"]]}" {version_attributes(relation["version"])}'
+
+    return "".join(f"<rpm:entry name={quoteattr(relation['name'])}{bound(relation)}/>" for relation in relations)
+
+
+def exactly(record: Json) -> Json:
+    return {"name": record["name"], "relation": "=", "version": record["version"]}
+
+
+def describe(record: Json, arch: str, requires: list[Json]) -> str:
+    return (
+        f'<package type="rpm"><name>{escape(record["name"])}</name><arch>{arch}</arch>'
+        f'<version {version_attributes(record["version"])}/><location href="none"/><format>'
+        f'<rpm:provides>{entries([exactly(record), *record["provides"]])}</rpm:provides>'
+        f"<rpm:requires>{entries(requires)}</rpm:requires></format></package>"
+    )
+
+
+def wish_name(index: int) -> str:
+    return f"wanted-{index}"
+
+
+def offer_own_packages(base: dnf.Base, job: Json) -> None:
+    """Our packages, and one that stands for each wish, as a repository."""
+    ours = [exactly(record) for record in job["ours"]]
+    packages = [describe(record, job["arch"], []) for record in job["ours"]]
+    for index, wish in enumerate(job["wishes"]):
+        record = {"name": wish_name(index), "version": "1-1", "provides": []}
+        packages.append(describe(record, job["arch"], ours + [first for first, *_ in wish["requirements"]]))
+    primary = f'<metadata packages="{len(packages)}">{"".join(packages)}</metadata>'.encode()
+    repodata = OWN_FOLDER / "repodata"
+    repodata.mkdir(parents=True)
+    (repodata / "primary.xml").write_bytes(primary)
+    (repodata / "repomd.xml").write_text(
+        f'<repomd><data type="primary"><checksum type="sha256">{hashlib.sha256(primary).hexdigest()}</checksum>'
+        '<location href="repodata/primary.xml"/></data></repomd>'
+    )
+    base.repos.add_new_repo(
+        OWN_REPO, base.conf, baseurl=[OWN_FOLDER.as_uri()], metadata_expire=0, module_hotfixes=True, repo_gpgcheck=False
+    )
+
+
+def newest(base: dnf.Base, name: str, arch: str) -> list[dnf.package.Package]:
+    candidates = base.sack.query().available().filter(name=name, arch=[arch, "noarch"], reponame__neq=OWN_REPO)
+    return list(candidates.latest())[:1]
+
+
+def borrow_provides(job: Json) -> None:
+    """What is not compiled yet is taken to provide what the distro's package of that name does."""
+    with open_base(job) as base:
+        base.fill_sack(load_system_repo=True)
+        for record in job["ours"]:
+            if record["name"] in job["uncompiled"]:
+                for package in newest(base, record["name"], job["arch"]):
+                    record["provides"] += [{"name": str(name)} for name in package.provides if ".so" in str(name)]
+
+
+def listed(package: dnf.package.Package) -> Json:
+    kind, checksum = package.chksum
+    return {
+        "name": package.name,
+        "version": package.evr,
+        "url": package.remote_location(),
+        "sha256": checksum.hex() if kind == hawkey.CHKSUM_SHA256 else None,
+        "size": package.downloadsize,
+        "keys": list(package.repo.gpgkey) if package.repo.gpgcheck else None,
+    }
+
+
+def grant_onto_base(base: dnf.Base, index: int) -> Json:
+    base.reset(goal=True)
+    try:
+        base.install(wish_name(index))
+        base.resolve()
+    except dnf.exceptions.DepsolveError as error:
+        return {"Err": str(error).strip().replace(f"{wish_name(index)}-1-1", "the recipe")}
+    return {"Ok": [listed(package) for package in base.transaction.install_set if package.reponame != OWN_REPO]}
+
+
+def grant_alone(base: dnf.Base, wish: Json, arch: str) -> Json:
+    packages = set()
+    for alternatives in wish["requirements"]:
+        found = [package for relation in alternatives for package in newest(base, relation["name"], arch)]
+        if not found:
+            return {"Err": f"no enabled repository has {alternatives[0]['name']}"}
+        packages.add(found[0])
+    return {"Ok": [listed(package) for package in packages]}
+
+
+def main() -> None:
+    job = json.load(sys.stdin)
+    if job["uncompiled"]:
+        borrow_provides(job)
+    with open_base(job) as base:
+        offer_own_packages(base, job)
+        base.fill_sack(load_system_repo=True)
+        names = [record["name"] for record in job["ours"]]
+        base.sack.add_excludes(base.sack.query().available().filter(name=names, reponame__neq=OWN_REPO))
+        answers = [
+            grant_onto_base(base, index) if wish["onto_base"] else grant_alone(base, wish, job["arch"])
+            for index, wish in enumerate(job["wishes"])
+        ]
+    Path(job["output"]).write_text(json.dumps(answers))
+
+
+try:
+    main()
+except dnf.exceptions.Error as failure:
+    sys.exit(f"dnf: {failure}")

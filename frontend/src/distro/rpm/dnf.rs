@@ -1,0 +1,99 @@
+//! Has the toolchain's dnf list packages from a base's own repositories.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use gpufile_llb::Digest;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::database;
+use crate::distro::query::{Answer, CERTIFICATES, INDEXES, Query};
+use crate::distro::{OsRelease, PackageFile, PackageVersion};
+use crate::fetch::{Download, Fetcher};
+use crate::tree::Root;
+
+const JOB: &str = "/tmp/dnf-job.json";
+const ANSWERS: &str = "/tmp/dnf-answers.json";
+
+#[derive(Deserialize)]
+struct Listed {
+    name: String,
+    version: PackageVersion,
+    url: String,
+    sha256: Option<Digest>,
+    size: u64,
+    /// The addresses of its repository's keys; none if that has `gpgcheck` off.
+    keys: Option<Vec<String>>,
+}
+
+pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer>> {
+    let database = database::find(base).context("the base has no rpm database")?;
+    let release = OsRelease::parse(&base.read("/etc/os-release").unwrap_or_default()).version;
+    let job = json!({
+        "root": base.0,
+        "database": Path::new("/").join(database.parent().unwrap_or(base.0).strip_prefix(base.0)?),
+        "release": release.split('.').next(),
+        "arch": query.arch.rpm(),
+        "cache": INDEXES,
+        "certificates": CERTIFICATES,
+        "output": ANSWERS,
+        "ours": query.ours,
+        "uncompiled": query.uncompiled,
+        "wishes": query.wishes,
+    });
+    fs::write(JOB, job.to_string())?;
+    let dnf = Command::new("python3").args(["-c", include_str!("dnf.py")]).stdin(File::open(JOB)?).status();
+    let dnf = dnf.context("cannot run python3 in the toolchain image")?;
+    ensure!(dnf.success(), "cannot read the package indexes that the base's repository files name");
+
+    let answers: Vec<Result<Vec<Listed>, String>> = serde_json::from_slice(&fs::read(ANSWERS)?)?;
+    let mut by_keys = BTreeMap::<Vec<String>, Vec<Download>>::new();
+    let mut pin = |listed: Listed| -> Result<PackageFile> {
+        let download = match listed.sha256 {
+            Some(sha256) => Download { url: listed.url, sha256, size: Some(listed.size) },
+            None => fetcher.pin(&listed.url)?,
+        };
+        if let Some(keys) = listed.keys {
+            by_keys.entry(keys).or_default().push(download.clone());
+        }
+        Ok(PackageFile { name: listed.name, version: listed.version, download })
+    };
+    let answers = answers.into_iter().map(|answer| match answer {
+        Ok(listed) => listed.into_iter().map(&mut pin).collect::<Result<_>>().map(Ok),
+        Err(reason) => Ok(Err(reason)),
+    });
+    let answers = answers.collect::<Result<_>>()?;
+    by_keys.iter().try_for_each(|(keys, downloads)| check_signatures(keys, downloads, base, fetcher))?;
+    Ok(answers)
+}
+
+/// These distros sign packages, not indexes. A checksum from the index can be trusted only once the
+/// file that has it has been found signed.
+fn check_signatures(keys: &[String], downloads: &[Download], base: Root, fetcher: &Fetcher) -> Result<()> {
+    let keyring = tempfile::tempdir()?;
+    let rpmkeys = || {
+        let mut command = Command::new("rpmkeys");
+        command.arg("--dbpath").arg(keyring.path()).args(["--define", "_pkgverify_level signature"]);
+        command
+    };
+    for url in keys {
+        let key: PathBuf = match url.strip_prefix("file://") {
+            Some(path) => base.find(path).with_context(|| format!("the base lacks the key {path}"))?,
+            None => fetcher.get(&fetcher.pin(url)?)?,
+        };
+        ensure!(rpmkeys().arg("--import").arg(key).status()?.success(), "cannot read the key {url}");
+    }
+    let files = fetcher.get_all(downloads)?;
+    let report = rpmkeys().arg("--checksig").args(&files).output()?;
+    let verdicts = String::from_utf8_lossy(&report.stdout);
+    for (download, file) in downloads.iter().zip(&files) {
+        let is_signed =
+            verdicts.lines().any(|line| line == format!("{}: digests signatures OK", file.display()));
+        ensure!(is_signed, "{} is not signed with its repository's keys ({})", download.url, keys.join(", "));
+    }
+    Ok(())
+}

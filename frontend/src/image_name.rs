@@ -1,0 +1,80 @@
+//! Names of container images.
+
+use std::fmt;
+use std::str::FromStr;
+
+use gpufile_llb::Digest;
+use oci_spec::distribution::Reference;
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+/// An image reference, which prints as the user wrote it.
+#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+pub struct ImageName {
+    written: String,
+    parsed: Reference,
+}
+
+impl ImageName {
+    /// With the registry and tag spelt out, as the daemon wants it.
+    pub fn qualified(&self) -> String {
+        self.parsed.whole()
+    }
+
+    /// The tag, if this is one of NVIDIA's CUDA images.
+    pub fn nvidia_cuda_tag(&self) -> Option<&str> {
+        self.parsed.tag().filter(|_| self.parsed.repository() == "nvidia/cuda")
+    }
+}
+
+impl FromStr for ImageName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parsed = text.parse().map_err(|error| format!("`{text}` is not an image name: {error}"))?;
+        Ok(Self { written: text.to_owned(), parsed })
+    }
+}
+
+impl fmt::Display for ImageName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.written)
+    }
+}
+
+/// An image name and what it stood for when it was looked up.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PinnedImage {
+    pub name: ImageName,
+    pub digest: Digest,
+}
+
+impl PinnedImage {
+    pub fn reference(&self) -> String {
+        let qualified = self.name.qualified();
+        format!("{}@{}", qualified.split_once('@').map_or(qualified.as_str(), |(name, _)| name), self.digest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_qualified_as_docker_does() {
+        for (written, qualified) in [
+            ("ubuntu", "docker.io/library/ubuntu:latest"),
+            ("nvidia/cuda:11.8.0-base-ubi8", "docker.io/nvidia/cuda:11.8.0-base-ubi8"),
+            ("localhost:5000/a/b:1", "localhost:5000/a/b:1"),
+        ] {
+            assert_eq!(written.parse::<ImageName>().unwrap().qualified(), qualified);
+        }
+    }
+
+    #[test]
+    fn a_name_with_a_digest_is_pinned_once() {
+        let digest = Digest::of("");
+        let pinned = PinnedImage { name: format!("ubuntu:20.04@{digest}").parse().unwrap(), digest };
+        assert_eq!(pinned.reference(), format!("docker.io/library/ubuntu:20.04@{digest}"));
+    }
+}

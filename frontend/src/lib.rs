@@ -1,0 +1,23 @@
+//! gpufile: a recipe becomes a `Request`, a request is resolved to a `Resolved` per platform, and
+//! that is planned into LLB. `docs/architecture.md` has the whole picture.
+
+mod arch;
+mod catalog;
+pub mod cli;
+mod components;
+mod distro;
+mod fetch;
+mod gateway;
+mod image_name;
+mod parallel;
+mod plan;
+mod problem;
+mod recipe;
+mod request;
+mod resolve;
+mod shell;
+mod site;
+mod steps;
+mod template;
+mod tree;
+mod version;

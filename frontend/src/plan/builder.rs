@@ -1,0 +1,111 @@
+//! The builder at hand, and the kinds of step that every plan is made of.
+
+use std::sync::Arc;
+
+use gpufile_llb::docker::Options;
+use gpufile_llb::llb::{CacheKey, Exec, FileAction, Image, Mount, Network, Sharing, State, Step};
+use gpufile_llb::{Location, Platform, SourceFile};
+
+use crate::image_name::PinnedImage;
+use crate::problem::Key;
+use crate::recipe::Lines;
+use crate::steps::{Job, paths};
+
+#[derive(Clone)]
+pub struct Builder<'a> {
+    /// The frontend's own image, which has our binary and the site settings.
+    pub own_image: State,
+    pub platform: Platform,
+    pub can_merge: bool,
+    pub can_choose_cache_keys: bool,
+    pub ignore_cache: bool,
+    pub options: &'a Options,
+    pub recipe: Arc<SourceFile>,
+    pub lines: &'a Lines,
+}
+
+/// What the user sees of a step: its name, and the part of the recipe to blame if it fails.
+pub struct Task {
+    name: String,
+    key: Option<Key>,
+}
+
+impl Task {
+    pub fn new(scope: impl std::fmt::Display, action: impl std::fmt::Display, key: Option<Key>) -> Self {
+        Self { name: format!("[{scope}] {action}"), key }
+    }
+}
+
+impl Builder<'_> {
+    pub fn location(&self, key: &Key) -> Option<Location> {
+        self.lines.get(key).map(|&line| self.recipe.line(line))
+    }
+
+    pub fn step(&self, task: &Task) -> Step {
+        let location = task.key.as_ref().and_then(|key| self.location(key));
+        Step::named(&task.name).in_group(&task.name).at(location).ignoring_cache(self.ignore_cache)
+    }
+
+    pub fn image(&self, image: &PinnedImage, platform: &Platform, key: Option<Key>) -> State {
+        let step = Step::named(format!("[{platform}] pull {}", image.name))
+            .at(key.and_then(|key| self.location(&key)));
+        Image::new(&image.reference(), platform).resolve_mode(self.options.resolve_mode).state(step)
+    }
+
+    /// A folder with one file that a task reads.
+    pub fn file(&self, name: &str, contents: impl Into<Vec<u8>>, task: &Task) -> State {
+        let step = Step::named(format!("{}: write {name}", task.name)).in_group(&task.name).quiet();
+        State::scratch().apply([FileAction::write(name, 0o644, contents)], step)
+    }
+
+    pub fn command(&self, args: impl IntoIterator<Item = impl Into<String>>, platform: &Platform) -> Exec {
+        Exec::new(args, platform).settings(&self.options.exec).network(Network::None)
+    }
+
+    /// Our binary doing a job, natively and offline, with an empty [`paths::OUT`].
+    pub fn job(&self, job: &Job, task: &Task) -> Exec {
+        let json = serde_json::to_vec(job).expect("jobs have only text keys");
+        self.command([paths::BINARY, "step", job.into()], &self.platform)
+            .mount(paths::BINARY, Mount::read_only(&self.own_image).selecting(paths::BINARY))
+            .mount(paths::JOB_FOLDER, Mount::read_only(&self.file(paths::JOB_FILE, json, task)))
+            .mount(paths::OUT, Mount::output(&State::scratch()))
+            .mount(paths::TEMPORARY, Mount::disposable(&State::scratch()))
+    }
+
+    /// As [`Builder::job`], with the network and what it takes to download.
+    pub fn online_job(&self, job: &Job, task: &Task) -> Exec {
+        self.job(job, task)
+            .network(self.options.exec.network)
+            .mount(
+                crate::site::DIRECTORY,
+                Mount::read_only(&self.own_image).selecting(crate::site::DIRECTORY),
+            )
+            .mount(paths::DOWNLOADS, self.cache("downloads", Sharing::Shared))
+    }
+
+    pub fn cache(&self, name: &str, sharing: Sharing) -> Mount {
+        Mount::cache(self.options.cache_mount_id(&format!("gpufile/{name}")), sharing)
+    }
+
+    pub fn cache_key(&self, preferred: CacheKey) -> CacheKey {
+        if self.can_choose_cache_keys { preferred } else { CacheKey::Automatic }
+    }
+
+    /// An image to read from, too large to be worth a checksum.
+    pub fn large_input(&self, mount: Mount) -> Mount {
+        mount.keyed_by(self.cache_key(CacheKey::Origin))
+    }
+
+    /// Layers on top of `bottom`: merged or, where the daemon has merging off, copied.
+    pub fn stack(&self, bottom: &State, layers: impl IntoIterator<Item = State>, task: &Task) -> State {
+        if self.can_merge {
+            return State::merge(
+                &[bottom.clone()].into_iter().chain(layers).collect::<Vec<_>>(),
+                self.step(task),
+            );
+        }
+        layers.into_iter().fold(bottom.clone(), |below, layer| {
+            below.apply([FileAction::copy(&layer, "/", "/")], self.step(task))
+        })
+    }
+}

@@ -1,0 +1,139 @@
+//! Cross-compiles rdma-core and UCX with one native toolchain.
+
+use gpufile_llb::llb::{CacheKey, Mount, Sharing, State};
+use itertools::Itertools;
+
+use super::layers::{Layer, Unpacking};
+use super::{Builder, Task};
+use crate::components::compiled::Build;
+use crate::components::cuda;
+use crate::distro::{Family, PackageFile};
+use crate::resolve::{Stack, Toolchain};
+use crate::steps::unpack::Purpose;
+use crate::steps::{Job, package, paths};
+use crate::tree::{Layout, PathFilter};
+
+const PRELUDE: &str = include_str!("../components/build-prelude.sh");
+const SCRIPT: &str = "build.sh";
+/// Packages of distros with and without a merged `/usr` both fit into this.
+const SYSROOT_LINKS: [(&str, &str); 2] = [("/lib", "/usr/lib"), ("/lib64", "/usr/lib64")];
+const SYSROOT_PATHS: [&str; 6] = [
+    "/lib*",
+    "/usr/lib/*",
+    "/usr/lib64/*",
+    "/usr/include/*",
+    "/usr/local/cuda*/lib64",
+    "/usr/local/cuda*/include",
+];
+const CUDA_TARGETS: &str = "/usr/local/cuda*/targets/*";
+
+impl Builder<'_> {
+    /// The packages are only unpacked: a compiler needs no database entries and no scripts.
+    pub fn toolchain(&self, toolchain: &Toolchain, what: &str) -> State {
+        let Toolchain { platform, image, layout, files } = toolchain;
+        let unpacking = Unpacking {
+            builder: self,
+            scope: &"toolchain",
+            family: Family::Deb,
+            layout,
+            purpose: Purpose::Layer,
+        };
+        let layers =
+            unpacking.layers(&files.iter().collect_vec(), what, None).into_iter().map(|layer| layer.files);
+        self.stack(
+            &self.image(image, &platform.platform(), None),
+            layers,
+            &Task::new("toolchain", format_args!("assemble {what}"), None),
+        )
+    }
+
+    /// A layer for each of the stack's builds. Each can use what those before it installed.
+    pub(super) fn compile_all(
+        &self,
+        stack: &Stack,
+        sysroot: &[PackageFile],
+        toolchain: &Toolchain,
+    ) -> Vec<Layer> {
+        let compiler = self.toolchain(toolchain, "the compiler");
+        let mut shared = self.sysroot_parts(stack, sysroot, "the sysroot");
+        let compile = |build: &Build| {
+            let cuda =
+                build.cuda.iter().flat_map(|cuda| self.sysroot_parts(stack, &cuda.files, "CUDA's headers"));
+            let task =
+                Task::new(stack.platform, format_args!("assemble the sysroot of {}", build.component), None);
+            let sysroot = self.stack(&State::scratch(), shared.iter().cloned().chain(cuda), &task);
+            let installed = self.compile(stack, build, &compiler, &sysroot);
+            shared.push(installed.clone());
+            self.package(stack, build, &installed)
+        };
+        stack.builds.iter().map(compile).collect()
+    }
+
+    fn sysroot_parts(&self, stack: &Stack, files: &[PackageFile], what: &str) -> Vec<State> {
+        let included =
+            SYSROOT_PATHS.iter().chain([&CUDA_TARGETS]).map(|&pattern| PathFilter::Include(pattern.into()));
+        let layout = Layout {
+            links: SYSROOT_LINKS.iter().map(|&(link, target)| (link.into(), target.into())).collect(),
+            filters: [PathFilter::Exclude("*".into())].into_iter().chain(included).collect(),
+        };
+        let unpacking = Unpacking {
+            builder: self,
+            scope: &stack.platform,
+            family: stack.family,
+            layout: &layout,
+            purpose: Purpose::Sysroot,
+        };
+        unpacking
+            .layers(&files.iter().collect_vec(), what, None)
+            .into_iter()
+            .map(|layer| layer.files)
+            .collect()
+    }
+
+    /// Every input counts by its contents and our binary is not among them, so neither a new base
+    /// nor a new gpufile compiles anything again.
+    fn compile(&self, stack: &Stack, build: &Build, compiler: &State, sysroot: &State) -> State {
+        let (Build { component, version, .. }, arch) = (build, stack.platform);
+        let key = Some((*component).into());
+        let download = Task::new("source", format_args!("download {component} {version}"), key.clone());
+        let source = self.fetch([("archive".to_owned(), build.source.clone())].into(), &download);
+        let task = Task::new(arch, format_args!("compile {component} {version}"), key);
+        let script =
+            self.file(SCRIPT, [PRELUDE, component.build_script().unwrap_or_default()].concat(), &task);
+        let args = ["sh".to_owned(), format!("{}/{SCRIPT}", paths::JOB_FOLDER)]
+            .into_iter()
+            .chain(build.configure.clone());
+        self.command(args, &self.platform)
+            .env("TRIPLET", arch.triplet())
+            .env("PROCESSOR", arch.rpm())
+            .env("LIBDIR", stack.family.library_directory(arch))
+            .env("CUDA_HOME", build.cuda.as_ref().map(|cuda| cuda::home(&cuda.version)).unwrap_or_default())
+            .mount(paths::JOB_FOLDER, Mount::read_only(&script))
+            .mount("/source", Mount::read_only(&source))
+            .mount("/sysroot", Mount::read_only(sysroot))
+            .mount("/ccache", self.cache(&format!("ccache/{}", arch.deb()), Sharing::Shared))
+            .mount(paths::TEMPORARY, Mount::disposable(&State::scratch()))
+            .mount(paths::OUT, Mount::output(&State::scratch()))
+            .root_keyed_by(self.cache_key(CacheKey::Contents))
+            .run(compiler, self.step(&task))
+            .at(paths::OUT)
+    }
+
+    fn package(&self, stack: &Stack, build: &Build, installed: &State) -> Layer {
+        let description = format!("{} {}", build.component, build.version);
+        let task =
+            Task::new(stack.platform, format_args!("package {description}"), Some(build.component.into()));
+        let job = package::Job {
+            platform: stack.platform,
+            family: stack.family,
+            layout: stack.layout.clone(),
+            build: build.clone(),
+        };
+        let outputs = self
+            .job(&Job::Package(job), &task)
+            .mount(paths::INPUT, Mount::read_only(installed))
+            .mount(paths::RECEIPTS, Mount::output(&State::scratch()))
+            .run(&State::scratch(), self.step(&task));
+        Layer::new(description, build.packages.clone(), &outputs)
+    }
+}

@@ -1,0 +1,85 @@
+//! The only steps that run as the target: the base's own package manager, offline.
+
+use std::collections::BTreeMap;
+
+use gpufile_llb::llb::{Mount, State};
+
+use super::layers::Layer;
+use super::{Builder, DEFAULT_PATH, Task};
+use crate::components::Component;
+use crate::distro::{PackageFile, file_name};
+use crate::fetch::Download;
+use crate::problem::Key;
+use crate::resolve::Stack;
+use crate::steps::{Job, paths, register};
+
+const SCRIPT_FOLDER: &str = "/.gpufile/script";
+
+impl Builder<'_> {
+    /// A folder of checked downloads, by name.
+    pub(super) fn fetch(&self, files: BTreeMap<String, Download>, task: &Task) -> State {
+        self.online_job(&Job::Fetch(files), task).run(&State::scratch(), self.step(task)).at(paths::OUT)
+    }
+
+    pub(super) fn install(
+        &self,
+        stack: &Stack,
+        onto: &State,
+        packages: &[PackageFile],
+        remove: &[String],
+        what: &str,
+        key: Key,
+    ) -> State {
+        let named =
+            packages.iter().map(|package| (file_name(&package.name, stack.family), package.download.clone()));
+        let named: BTreeMap<_, _> = named.collect();
+        let paths: Vec<_> = named.keys().map(|name| format!("{}/{name}", paths::IN_IMAGE_FILES)).collect();
+        let files =
+            self.fetch(named, &Task::new(stack.platform, format_args!("download {what}"), Some(key.clone())));
+        let task = Task::new(stack.platform, format_args!("install {what}"), Some(key));
+        let script = self.file("install.sh", stack.family.install(&paths, remove).to_string(), &task);
+        self.run_as_target(stack, onto, (&script, "install.sh"), &files, &task)
+    }
+
+    /// Stacks the layers on `below`, and makes their packages installed ones.
+    pub(super) fn register(&self, stack: &Stack, below: &State, layers: &[Layer]) -> State {
+        let layer_of = |name: &String| layers.iter().position(|layer| layer.packages.contains(name));
+        let vendor = stack.vendor.iter().map(|package| &package.file.name);
+        let names = vendor.chain(stack.builds.iter().flat_map(|build| &build.packages));
+        let packages: Vec<_> = names.filter_map(|name| Some((name.clone(), layer_of(name)?))).collect();
+        let task = Task::new(stack.platform, format_args!("register {} packages", packages.len()), None);
+
+        let job = register::Job {
+            family: stack.family,
+            packages,
+            cuda: stack.versions.get(&Component::Cuda).cloned(),
+        };
+        let prepare = self
+            .job(&Job::PrepareRegistration(job), &task)
+            .mount(paths::INPUT, self.large_input(Mount::read_only(below)));
+        let with_receipts = layers.iter().enumerate().fold(prepare, |command, (number, layer)| {
+            command.mount(paths::receipts(number), Mount::read_only(&layer.receipts))
+        });
+        let files = with_receipts.run(&State::scratch(), self.step(&task)).at(paths::OUT);
+        let stacking = Task::new(stack.platform, format_args!("stack {} layers", layers.len()), None);
+        let stacked = self.stack(below, layers.iter().map(|layer| layer.files.clone()), &stacking);
+        self.run_as_target(stack, &stacked, (&files, paths::REGISTER_SCRIPT), &files, &task)
+    }
+
+    fn run_as_target(
+        &self,
+        stack: &Stack,
+        image: &State,
+        (folder, script): (&State, &str),
+        files: &State,
+        task: &Task,
+    ) -> State {
+        self.command(["/bin/sh".to_owned(), format!("{SCRIPT_FOLDER}/{script}")], &stack.platform.platform())
+            .env("PATH", DEFAULT_PATH)
+            .mount(SCRIPT_FOLDER, Mount::read_only(folder))
+            .mount(paths::IN_IMAGE_FILES, Mount::read_only(files))
+            .mount(paths::IN_IMAGE_TEMPORARY, Mount::disposable(&State::scratch()))
+            .run(image, self.step(task))
+            .root()
+    }
+}

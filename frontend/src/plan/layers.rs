@@ -1,0 +1,96 @@
+//! Splits packages over layers, and unpacks each on its own.
+
+use std::cmp::Reverse;
+use std::fmt::Display;
+
+use gpufile_llb::llb::{ExecOutputs, Mount, State};
+use itertools::Itertools;
+
+use super::{Builder, Task};
+use crate::distro::{Family, PackageFile};
+use crate::problem::Key;
+use crate::steps::unpack::{self, Purpose};
+use crate::steps::{Job, paths};
+use crate::tree::Layout;
+
+/// A package of this many compressed bytes is worth a step and a layer of its own: it is then
+/// unpacked and exported beside the others, and shared with every image that has it.
+const LARGE_BYTES: u64 = 8 << 20;
+/// For one component. Overlay filesystems stop at about 125 layers, and users add their own.
+const MAX_LARGE_LAYERS: usize = 16;
+
+pub struct Layer {
+    pub description: String,
+    pub packages: Vec<String>,
+    pub files: State,
+    pub receipts: State,
+}
+
+impl Layer {
+    pub fn new(description: String, packages: Vec<String>, outputs: &ExecOutputs) -> Self {
+        Self { description, packages, files: outputs.at(paths::OUT), receipts: outputs.at(paths::RECEIPTS) }
+    }
+}
+
+pub struct Unpacking<'a> {
+    pub builder: &'a Builder<'a>,
+    pub scope: &'a dyn Display,
+    pub family: Family,
+    pub layout: &'a Layout,
+    pub purpose: Purpose,
+}
+
+impl Unpacking<'_> {
+    /// `what` names the group of small packages.
+    pub fn layers(&self, packages: &[&PackageFile], what: &str, key: Option<&Key>) -> Vec<Layer> {
+        split(packages).into_iter().map(|group| self.layer(&group, what, key)).collect()
+    }
+
+    fn layer(&self, packages: &[&PackageFile], what: &str, key: Option<&Key>) -> Layer {
+        let description = match packages {
+            [only] => format!("{} {}", only.name, only.version),
+            several => format!("{} packages of {what}", several.len()),
+        };
+        let task = Task::new(self.scope, format_args!("unpack {description}"), key.cloned());
+        let job = Job::Unpack(unpack::Job {
+            family: self.family,
+            layout: self.layout.clone(),
+            purpose: self.purpose,
+            packages: packages.iter().copied().cloned().collect(),
+        });
+        let command =
+            self.builder.online_job(&job, &task).mount(paths::RECEIPTS, Mount::output(&State::scratch()));
+        let names = packages.iter().map(|package| package.name.clone()).collect();
+        Layer::new(description, names, &command.run(&State::scratch(), self.builder.step(&task)))
+    }
+}
+
+fn split<'a>(packages: &[&'a PackageFile]) -> Vec<Vec<&'a PackageFile>> {
+    let size = |package: &PackageFile| package.download.size.unwrap_or(0);
+    let large = packages.iter().copied().filter(|package| size(package) >= LARGE_BYTES);
+    let large = large.sorted_by_key(|package| Reverse(size(package))).take(MAX_LARGE_LAYERS).collect_vec();
+    let small = packages.iter().copied().filter(|package| !large.contains(package)).collect_vec();
+    large.into_iter().map(|package| vec![package]).chain([small]).filter(|group| !group.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use gpufile_llb::Digest;
+
+    use super::*;
+    use crate::fetch::Download;
+
+    #[test]
+    fn large_packages_stand_alone_up_to_the_budget() {
+        let package = |mebibytes: u64| {
+            let download =
+                Download { url: String::new(), sha256: Digest::of(""), size: Some(mebibytes << 20) };
+            PackageFile { name: mebibytes.to_string(), version: "1".into(), download }
+        };
+        let packages = (1..=30).map(package).collect_vec();
+        let groups = split(&packages.iter().collect_vec());
+        assert_eq!(groups.iter().map(Vec::len).collect_vec(), [vec![1; 16], vec![14]].concat());
+        assert_eq!(groups[0][0].name, "30");
+        assert!(split(&[]).is_empty());
+    }
+}

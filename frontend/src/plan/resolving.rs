@@ -1,0 +1,62 @@
+//! The steps that resolve. Each leaves a [`crate::steps::Outcome`].
+
+use std::collections::BTreeMap;
+
+use gpufile_llb::llb::{Exec, Mount, Sharing, State};
+
+use super::{Builder, Task};
+use crate::arch::Arch;
+use crate::image_name::PinnedImage;
+use crate::problem::Key;
+use crate::resolve::distro::Needs;
+use crate::resolve::{select, toolchain};
+use crate::steps::{Job, paths};
+
+impl Builder<'_> {
+    pub fn select(&self, job: &select::Job, bases: &BTreeMap<Arch, PinnedImage>) -> State {
+        let task = Task::new("resolve", "choose versions", None);
+        // A cache of its own, because resolving afresh empties a step's caches.
+        let command = self.online_job(&Job::Select(job.clone()), &task);
+        let command = command.mount(paths::DOWNLOADS, self.cache("vendor-indexes", Sharing::Shared));
+        let command = bases.iter().fold(command, |command, (&arch, base)| {
+            command.mount(paths::base(arch), self.large_input(Mount::read_only(&self.base(base, arch))))
+        });
+        command.run(&State::scratch(), self.step(&task)).at(paths::OUT)
+    }
+
+    pub fn list_toolchain(&self, job: &toolchain::Job) -> State {
+        let task = Task::new("toolchain", "list packages", None);
+        let image = self.image(&job.image, &job.platform.platform(), None);
+        let command = self.listing(
+            &Job::ListToolchain(job.clone()),
+            &image,
+            &format!("toolchain/{}", job.platform),
+            &task,
+        );
+        command.run(&image, self.step(&task)).at(paths::OUT)
+    }
+
+    /// `tools` has the package manager.
+    pub fn list_distro(&self, needs: &Needs, base: &PinnedImage, tools: &State) -> State {
+        let arch = needs.query.arch;
+        let task = Task::new(arch, format_args!("list packages of {}", needs.distro), Some(Key::Base));
+        let command = self.listing(
+            &Job::ListDistro(needs.clone()),
+            &self.base(base, arch),
+            &format!("{}/{arch}", needs.distro),
+            &task,
+        );
+        command.run(tools, self.step(&task)).at(paths::OUT)
+    }
+
+    /// rpm writes to a database even to read it, so the image is not mounted read-only.
+    fn listing(&self, job: &Job, image: &State, indexes: &str, task: &Task) -> Exec {
+        self.online_job(job, task)
+            .mount(paths::INPUT, self.large_input(Mount::disposable(image)))
+            .mount(paths::INDEXES, self.cache(&format!("indexes/{indexes}"), Sharing::Locked))
+    }
+
+    pub(super) fn base(&self, base: &PinnedImage, arch: Arch) -> State {
+        self.image(base, &arch.platform(), Some(Key::Base))
+    }
+}

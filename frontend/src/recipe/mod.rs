@@ -1,0 +1,141 @@
+//! `gpufile.yaml`: from its text to a [`Request`].
+
+mod reader;
+mod request;
+#[cfg(test)]
+mod tests;
+mod yaml;
+
+use std::collections::BTreeMap;
+
+use yaml::{Entry, Node, Value};
+
+use crate::problem::{Key, suggestion};
+use crate::request::Request;
+
+pub const MAX_BYTES: usize = 1 << 20;
+
+/// Something wrong on one line of a recipe.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mistake {
+    pub line: u32,
+    pub message: String,
+}
+
+impl Mistake {
+    fn new(line: u32, message: impl Into<String>) -> Self {
+        Self { line, message: message.into() }
+    }
+
+    pub fn describe(&self, file_name: &str) -> String {
+        format!("{file_name}:{}: {}", self.line, self.message)
+    }
+}
+
+/// The line that each part of a request came from.
+pub type Lines = BTreeMap<Key, u32>;
+
+#[derive(Debug)]
+pub struct Recipe {
+    top: Vec<Entry>,
+    targets: Vec<Entry>,
+}
+
+impl Recipe {
+    pub fn parse(data: &[u8]) -> Result<Self, Vec<Mistake>> {
+        let document = yaml::parse(data).map_err(|mistake| vec![mistake])?;
+        let Value::Map(mut top) = document.value else {
+            return Err(vec![Mistake::new(
+                document.line,
+                "a recipe is a map of keys, such as `base: ubuntu:22.04`",
+            )]);
+        };
+        let targets = match top.extract_if(.., |entry| entry.key == "targets").next() {
+            None | Some(Entry { node: Node { value: Value::Empty, .. }, .. }) => Vec::new(),
+            Some(Entry { node: Node { value: Value::Map(targets), .. }, .. }) => targets,
+            Some(other) => {
+                return Err(vec![Mistake::new(other.line, "`targets` takes a map from names to keys")]);
+            }
+        };
+        Ok(Self { top, targets })
+    }
+
+    /// The request of one target or, with none, of the top level.
+    pub fn request(
+        &self,
+        target: Option<&str>,
+        build_args: &BTreeMap<String, String>,
+    ) -> Result<(Request, Lines), Vec<Mistake>> {
+        let mut entries = self.top.clone();
+        let mut line = 1;
+        if let Some(name) = target {
+            let target = self.target(name).map_err(|mistake| vec![mistake])?;
+            line = target.line;
+            match &target.node.value {
+                Value::Map(changes) => apply_target(&mut entries, changes),
+                Value::Empty => {}
+                _ => {
+                    return Err(vec![Mistake::new(line, format!("the target `{name}` takes a map of keys"))]);
+                }
+            }
+        }
+        request::read(&entries, line, build_args)
+    }
+
+    /// Every mistake in the top level and all targets. A top level that only holds what its targets
+    /// share needs no `base`.
+    pub fn check(&self, build_args: &BTreeMap<String, String>) -> Vec<Mistake> {
+        let top_is_buildable = self.targets.is_empty() || self.top.iter().any(|entry| entry.key == "base");
+        let targets = self.targets.iter().map(|target| Some(target.key.as_str()));
+        let all = top_is_buildable.then_some(None).into_iter().chain(targets);
+        let mut mistakes: Vec<_> =
+            all.filter_map(|target| self.request(target, build_args).err()).flatten().collect();
+        mistakes.sort();
+        mistakes.dedup();
+        mistakes
+    }
+
+    fn target(&self, name: &str) -> Result<&Entry, Mistake> {
+        let exact = self.targets.iter().find(|target| target.key == name);
+        exact.or_else(|| self.targets.iter().find(|target| target.key.eq_ignore_ascii_case(name))).ok_or_else(
+            || {
+                let hint = suggestion(name, self.targets.iter().map(|target| target.key.as_str()));
+                Mistake::new(
+                    self.targets.first().map_or(1, |first| first.line),
+                    format!("no target `{name}`; {hint}"),
+                )
+            },
+        )
+    }
+}
+
+/// Maps merge, anything else replaces, and `false` removes.
+fn apply_target(entries: &mut Vec<Entry>, changes: &[Entry]) {
+    for change in changes {
+        let position = entries.iter().position(|entry| entry.key == change.key);
+        match (position, &change.node.value) {
+            (Some(position), Value::False) => drop(entries.remove(position)),
+            (Some(position), _) => override_entry(&mut entries[position], change.clone()),
+            (None, _) => entries.push(change.clone()),
+        }
+    }
+}
+
+fn override_entry(entry: &mut Entry, mut change: Entry) {
+    // `cuda: 12` is short for `cuda: {version: 12}`, and merges as that would.
+    if change.key.parse::<crate::components::Component>().is_ok() {
+        for Entry { line, node, .. } in [&mut *entry, &mut change] {
+            if let Value::Text(_) = node.value {
+                node.value =
+                    Value::Map(vec![Entry { key: "version".into(), line: *line, node: node.clone() }]);
+            }
+        }
+    }
+    match (&mut entry.node.value, &change.node.value) {
+        (Value::Map(inherited), Value::Map(changes)) => {
+            apply_target(inherited, changes);
+            entry.line = change.line;
+        }
+        _ => *entry = change,
+    }
+}

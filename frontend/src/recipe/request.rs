@@ -1,0 +1,159 @@
+//! What each key of a recipe means.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use strum::{IntoEnumIterator, VariantNames};
+
+use super::reader::Reader;
+use super::yaml::{Entry, Value};
+use super::{Lines, Mistake};
+use crate::arch::Arch;
+use crate::components::Component;
+use crate::distro::Relation;
+use crate::image_name::ImageName;
+use crate::problem::{Key, suggestion};
+use crate::request::{ComponentRequest, Contents, Flavor, Request};
+use crate::template::Template;
+use crate::version::Wanted;
+
+const KEYS: [&str; 8] = ["base", "flavor", "platforms", "packages", "env", "labels", "args", "targets"];
+
+/// `line` is where a missing key is reported.
+pub fn read(
+    entries: &[Entry],
+    line: u32,
+    build_args: &BTreeMap<String, String>,
+) -> Result<(Request, Lines), Vec<Mistake>> {
+    let mut reader = Reader::default();
+    let mut lines = Lines::new();
+    let mut find = |name: &str, key: Option<Key>| {
+        let entry = entry(entries, name)?;
+        lines.extend(key.map(|key| (key, entry.line)));
+        Some(entry)
+    };
+    reader.only_keys(entries, &[KEYS.as_slice(), Component::VARIANTS].concat());
+    if let Some(nested) = find("targets", None) {
+        reader.refuse::<()>(nested.line, "a target cannot have targets");
+    }
+    if let Some(args) = find("args", None) {
+        reader.declare_args(args, build_args);
+    }
+    let base: Option<ImageName> = match find("base", Some(Key::Base)) {
+        Some(base) => reader.parsed("base", &base.node),
+        None => {
+            reader.refuse(line, "`base` is missing; name the image to build on, such as `base: ubuntu:22.04`")
+        }
+    };
+    let flavor = find("flavor", Some(Key::Flavor)).and_then(|entry| read_flavor(&mut reader, entry));
+    let platforms = find("platforms", None).map(|entry| reader.list::<Arch>(entry)).unwrap_or_default();
+    let mut components: BTreeMap<_, _> = Component::iter()
+        .filter_map(|component| {
+            let entry = find(&component.to_string(), Some(component.into()))?;
+            Some((component, read_component(&mut reader, component, entry)?))
+        })
+        .collect();
+    let packages =
+        find("packages", Some(Key::Packages)).map(|entry| reader.list::<Package>(entry)).unwrap_or_default();
+    let labels = find("labels", None).map(|entry| reader.map(entry)).unwrap_or_default();
+    let labels = labels.iter().filter_map(|l| Some((l.key.clone(), reader.text(&l.key, &l.node)?))).collect();
+    let env = find("env", None).map(|entry| read_env(&mut reader, entry, &mut lines)).unwrap_or_default();
+    lines.extend(packages.iter().map(|(line, Package(package))| (Key::Package(package.name.clone()), *line)));
+    if let Some(&line) = lines.get(&Component::Ucx.into()) {
+        components.entry(Component::RdmaCore).or_insert(Wanted::Distro.into());
+        lines.entry(Component::RdmaCore.into()).or_insert(line);
+    }
+
+    let Some(base) = base.filter(|_| reader.mistakes.is_empty()) else {
+        reader.mistakes.sort();
+        return Err(reader.mistakes);
+    };
+    let tag_flavor = || base.nvidia_cuda_tag()?.split('-').find_map(|word| word.parse().ok());
+    let contents = Contents {
+        flavor: flavor.or_else(tag_flavor).unwrap_or(Flavor::Runtime),
+        platforms: platforms.into_iter().map(|(_, arch)| arch).collect(),
+        components,
+        packages: packages.into_iter().map(|(_, Package(package))| package).collect(),
+    };
+    Ok((Request { base, contents, env, labels }, lines))
+}
+
+/// A key set to `false` is as good as absent.
+fn entry<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
+    entries.iter().find(|entry| entry.key == key && !matches!(entry.node.value, Value::False))
+}
+
+fn read_flavor(reader: &mut Reader, entry: &Entry) -> Option<Flavor> {
+    let text = reader.text("flavor", &entry.node)?;
+    text.parse().ok().or_else(|| {
+        let hint = suggestion(&text, Flavor::VARIANTS.iter().copied());
+        reader.refuse(entry.line, format!("unknown flavor `{text}`; {hint}"))
+    })
+}
+
+fn read_component(reader: &mut Reader, component: Component, written: &Entry) -> Option<ComponentRequest> {
+    let (version, options) = match &written.node.value {
+        Value::Map(options) => (entry(options, "version"), options.as_slice()),
+        _ => (Some(written), [].as_slice()),
+    };
+    reader.only_keys(options, component.options());
+    let Some(version) = version else {
+        return reader.refuse(written.line, format!("`{component}` needs a `version`"));
+    };
+    let url = entry(options, "url");
+    let request = ComponentRequest {
+        url: url.and_then(|url| reader.parsed("url", &url.node)),
+        sha256: entry(options, "sha256").and_then(|sum| reader.parsed("sha256", &sum.node)),
+        configure: entry(options, "configure")
+            .map_or(Vec::new(), |flags| reader.list(flags).into_iter().map(|(_, flag)| flag).collect()),
+        version: reader.parsed(&component.to_string(), &version.node)?,
+    };
+    let has_own_source = url.is_some() || request.sha256.is_some();
+    let address = request.url.as_deref().unwrap_or("https://");
+    let complaint = match request.version {
+        Wanted::Distro if component != Component::RdmaCore => "only `rdma-core` can be `distro`",
+        Wanted::Distro | Wanted::Latest if has_own_source => {
+            "`url` and `sha256` need the number of the version"
+        }
+        _ if address.starts_with("https://") => return Some(request),
+        _ if !address.starts_with("http://") => "`url` must start with `https://` or `http://`",
+        _ if request.sha256.is_none() => "an `http://` address needs a `sha256`",
+        _ => return Some(request),
+    };
+    reader.refuse(url.unwrap_or(version).line, complaint)
+}
+
+fn read_env(reader: &mut Reader, entry: &Entry, lines: &mut Lines) -> IndexMap<String, Template> {
+    let variables = reader.map(entry).iter().filter_map(|Entry { key, line, node }| {
+        if key.is_empty() || key.contains(['=', '\0']) {
+            return reader
+                .refuse(*line, format!("`{key}` cannot be the name of a variable; write `NAME: VALUE`"));
+        }
+        lines.insert(Key::Env(key.clone()), *line);
+        Some((key.clone(), reader.template(key, node)?))
+    });
+    variables.collect()
+}
+
+/// `NAME` or `NAME=VERSION`.
+struct Package(Relation);
+
+impl std::str::FromStr for Package {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_plain = |part: &str| {
+            part.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "+-._~^:".contains(c))
+        };
+        match text.split_once('=') {
+            None if is_plain(text) => Ok(Self(Relation::any(text))),
+            Some((name, version)) if is_plain(name) && is_plain(version) => {
+                Ok(Self(Relation::exactly(name, version.into())))
+            }
+            _ => {
+                Err(format!("`{text}` is not `NAME` or `NAME=VERSION`; give each package its own list item"))
+            }
+        }
+    }
+}

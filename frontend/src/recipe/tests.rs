@@ -1,0 +1,126 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+fn read(text: &str, target: Option<&str>, args: &[(&str, &str)]) -> Result<Value, Vec<String>> {
+    let args = args.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    let request = Recipe::parse(text.as_bytes()).and_then(|recipe| recipe.request(target, &args));
+    request.map(|(request, _)| json!(request)).map_err(|all| all.iter().map(|m| m.describe("f")).collect())
+}
+
+fn mistakes(text: &str) -> Vec<String> {
+    read(text, None, &[]).unwrap_err()
+}
+
+#[test]
+fn versions_stay_as_typed_and_ucx_brings_rdma() {
+    let request = read("base: a\ncuda: 10.0\nucx: 1.10\n", None, &[]).unwrap();
+    let expected =
+        json!({"cuda": {"version": "10.0"}, "rdma-core": {"version": "distro"}, "ucx": {"version": "1.10"}});
+    assert_eq!(request["components"], expected);
+    assert_eq!(request["flavor"], "runtime");
+}
+
+#[test]
+fn files_as_people_save_them_read_like_the_clean_one() {
+    let clean = "base: a\nplatforms: [linux/amd64, linux/ppc64le]\nucx: 1.16.0\n";
+    for typed in [
+        clean.replace('\n', "\r\n"),
+        format!("\u{feff}# syntax=gpufile\n---\n{clean}---\n"),
+        "base: 'a'\nplatforms:\n- x86_64\n- ppc64el\nucx: {version: v1.16.0}\npackages:\nenv:\ncudnn: false"
+            .into(),
+        "<<: {base: b, ucx: &v 1.16.0}\nbase: a\nucx: *v\nplatforms: [ppc64le, amd64]".into(),
+    ] {
+        assert_eq!(read(&typed, None, &[]), Ok(read(clean, None, &[]).unwrap()), "{typed}");
+    }
+}
+
+#[test]
+fn targets_merge_maps_replace_lists_and_remove() {
+    let text = "
+base: a
+cudnn: 8
+ucx: {version: 1.16.0, configure: [--a]}
+packages: [jq]
+env: {A: '1', B: '2'}
+targets:
+  slim:
+    cudnn: false
+    ucx: 1.18
+    packages: [git=1:2.3-1]
+    env: {A: false, C: 'false'}
+";
+    let slim = read(text, Some("SLIM"), &[]).unwrap();
+    assert_eq!(slim["components"]["ucx"], json!({"version": "1.18", "configure": ["--a"]}));
+    assert_eq!(slim["components"].get("cudnn"), None);
+    assert_eq!(slim["env"], json!({"B": "2", "C": "false"}));
+    assert_eq!(slim["packages"], json!([{"name": "git", "version": "1:2.3-1", "relation": "="}]));
+    assert_eq!(read(text, Some("slm"), &[]).unwrap_err(), ["f:8: no target `slm`; did you mean `slim`?"]);
+}
+
+#[test]
+fn arguments_fill_values_and_stay_text() {
+    let text =
+        "args: {V: 20.04, B: 'ubuntu:${V}', T: x}\nbase: $B\nlabels: {l: $$$T}\nenv: {PATH: '${T}:${PATH}'}";
+    let request = read(text, None, &[("V", "22.04"), ("T", "${V}"), ("UNUSED", "")]).unwrap();
+    assert_eq!(request["base"], "ubuntu:22.04");
+    assert_eq!(request["labels"]["l"], "$${V}");
+    assert_eq!(request["env"]["PATH"], "$${V}:${PATH}");
+}
+
+#[test]
+fn the_flavor_follows_an_nvidia_tag() {
+    assert_eq!(read("base: nvidia/cuda:11.8.0-cudnn8-devel-ubi8", None, &[]).unwrap()["flavor"], "devel");
+    assert_eq!(read("base: other/cuda:11.8.0-devel", None, &[]).unwrap()["flavor"], "runtime");
+}
+
+#[test]
+fn every_mistake_is_reported_with_its_line() {
+    let text = "base: a\ncuDNN: 8\nrdma_core: 56\ncuda: ${CUDA}\nflavor: dev\nnccl:\npackages: [a b]\nplatforms: s390x";
+    assert_eq!(
+        mistakes(text),
+        [
+            "f:2: unknown key `cuDNN`; did you mean `cudnn`?",
+            "f:3: unknown key `rdma_core`; did you mean `rdma-core`?",
+            "f:4: `CUDA` is not declared under `args`; known: none",
+            "f:5: unknown flavor `dev`; did you mean `devel`?",
+            "f:6: `nccl` has no value",
+            "f:7: packages: `a b` is not `NAME` or `NAME=VERSION`; give each package its own list item",
+            "f:8: platforms: `linux/s390x` is not supported; use linux/amd64, linux/arm64 or linux/ppc64le",
+        ]
+    );
+}
+
+#[test]
+fn sources_must_be_checkable() {
+    let ucx = |options: &str| mistakes(&format!("base: a\nucx: {{{options}}}")).concat();
+    assert_eq!(ucx("version: 1.2.3, url: 'http://a/b'"), "f:2: an `http://` address needs a `sha256`");
+    assert_eq!(
+        ucx("version: latest, url: 'https://a/b'"),
+        "f:2: `url` and `sha256` need the number of the version"
+    );
+    assert_eq!(ucx("version: distro"), "f:2: only `rdma-core` can be `distro`");
+}
+
+#[test]
+fn check_covers_targets_and_lets_them_supply_the_base() {
+    let recipe = Recipe::parse(b"cuda: 12\ntargets:\n  a: {base: a}\n  b: {base: b, ncl: 2}").unwrap();
+    assert_eq!(recipe.check(&BTreeMap::new()), [Mistake::new(4, "unknown key `ncl`; did you mean `nccl`?")]);
+}
+
+#[test]
+fn broken_yaml_names_the_cause() {
+    assert_eq!(mistakes("base: a\nbase: b"), ["f:2: `base` is already set on line 1"]);
+    assert!(mistakes("base: a\n---\nbase: b")[0].starts_with("f:3: a second YAML document"));
+    assert!(mistakes("base: [a\n")[0].contains("invalid YAML"));
+    assert!(Recipe::parse(b"\xff\xfeb\0").unwrap_err()[0].message.contains("save the file as UTF-8"));
+}
+
+#[test]
+fn growth_is_refused() {
+    let aliases: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}]\n", m = n - 1)).collect();
+    assert!(mistakes(&format!("a0: &a0 x\n{aliases}"))[0].contains("aliases expand to more than 8 MiB"));
+    assert!(mistakes(&format!("a: {}{}", "[".repeat(40), "]".repeat(40)))[0].contains("nested more than 32"));
+    let args: String = (1..40).map(|n| format!("  A{n}: $A{m}$A{m}\n", m = n - 1)).collect();
+    assert!(mistakes(&format!("base: a\nargs:\n  A0: x\n{args}"))[0].contains("longer than 64 KiB"));
+}

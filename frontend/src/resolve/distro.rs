@@ -1,0 +1,148 @@
+//! What a stack needs from its distro, and the step that has apt or dnf list it.
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{DistroFiles, Stack};
+use crate::catalog::CATALOG;
+use crate::components::Component;
+use crate::distro::{Answer, Base, Family, PackageFile, Query, Record, Relation, Requirement, Wish};
+use crate::fetch::Fetcher;
+use crate::problem::{Key, Problem};
+use crate::request::{Contents, Flavor};
+use crate::site::Site;
+use crate::tree::Root;
+use crate::version::Wanted;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Needs {
+    pub family: Family,
+    /// Names the cache of its indexes.
+    pub distro: String,
+    /// Its wishes are for [`DistroFiles`]' three lists, in that order.
+    pub query: Query,
+}
+
+impl Needs {
+    /// `ours` describes every package of the stack.
+    pub fn of(
+        contents: &Contents,
+        base: &Base,
+        stack: &Stack,
+        ours: Vec<Record>,
+    ) -> Result<Option<Self>, Problem> {
+        let family = base.family;
+        let kept = base.installed.iter().filter(|record| !stack.remove.contains(&record.name));
+        let present = ours.iter().chain(kept).collect_vec();
+        let is_met = |wanted: &Relation| {
+            present.iter().any(|record| record.satisfies(wanted, family))
+                || (wanted.name.starts_with('/') && base.root.find(&wanted.name).is_some())
+        };
+        let unmet = |all: Vec<&Requirement>| {
+            all.into_iter()
+                .filter(|any| !any.0.iter().any(is_met))
+                .unique_by(ToString::to_string)
+                .cloned()
+                .collect_vec()
+        };
+
+        let rdma = &CATALOG.distro_rdma;
+        let is_devel = contents.flavor == Flavor::Devel;
+        let distro_rdma =
+            contents.components.get(&Component::RdmaCore).is_some_and(|r| r.version == Wanted::Distro);
+        let compiles = !stack.builds.is_empty();
+        let lists = |lists: &[(bool, &'static crate::catalog::PerFamily<crate::catalog::Wanted>)]| {
+            lists
+                .iter()
+                .filter(|(applies, _)| *applies)
+                .flat_map(|(_, list)| &list.get(family).0)
+                .collect_vec()
+        };
+        let mut before = lists(&[
+            (is_devel, &CATALOG.compilers),
+            (distro_rdma, &rdma.runtime),
+            (distro_rdma && is_devel, &rdma.devel),
+        ]);
+        before.extend(ours.iter().flat_map(|record| &record.requires));
+        let before = unmet(before);
+        let sysroot =
+            lists(&[(compiles, &CATALOG.sysroot.install), (compiles && distro_rdma, &rdma.sysroot)]);
+
+        let mut after = Vec::new();
+        for wanted in contents.packages.iter().filter(|wanted| !is_met(wanted)) {
+            if let Some(own) = ours.iter().find(|record| record.name == wanted.name) {
+                let message = format!("the recipe's components already bring {} {}", own.name, own.version);
+                return Err(Problem::new(Key::Package(wanted.name.clone()), message));
+            }
+            after.push(Requirement::from(wanted.clone()));
+        }
+        if before.is_empty() && after.is_empty() && !compiles {
+            return Ok(None);
+        }
+        let uncompiled = stack
+            .builds
+            .iter()
+            .filter(|_| !after.is_empty())
+            .flat_map(|build| build.packages.clone())
+            .collect();
+        if !after.is_empty() {
+            after.extend(before.iter().cloned());
+        }
+        let wishes = [(before, true), (after, true), (sysroot.into_iter().cloned().collect(), false)]
+            .map(|(requirements, onto_base)| Wish { requirements, onto_base });
+        let ours = ours.iter().map(|record| Record { requires: Vec::new(), ..record.clone() }).collect();
+        let query = Query {
+            arch: stack.platform,
+            ours,
+            uncompiled,
+            remove: stack.remove.clone(),
+            wishes: wishes.into(),
+        };
+        Ok(Some(Self { family, distro: base.os.to_string(), query }))
+    }
+
+    pub fn list(&self, base: Root, site: &Site, fetcher: &Fetcher) -> Result<DistroFiles> {
+        let Some((before, after, sysroot)) =
+            self.family.answer(&self.query, base, fetcher, site)?.into_iter().collect_tuple()
+        else {
+            bail!("the package manager did not answer every question");
+        };
+        let before = self.granted(before, Key::Base, "what the components need")?;
+        let culprit = self.culprit(after.as_ref().err().map_or("", String::as_str));
+        let mut after = self.granted(after, culprit, "the recipe's packages")?;
+        after.retain(|file| !before.contains(file));
+        let mut sysroot = self.granted(sysroot, Key::Base, "the headers and libraries to compile against")?;
+        sysroot.retain(|file| CATALOG.sysroot.keep.matches(&file.name));
+        Ok(DistroFiles { before, after, sysroot })
+    }
+
+    fn granted(&self, answer: Answer, key: Key, what: &str) -> Result<Vec<PackageFile>, Problem> {
+        let refusal = |reason: String| {
+            Problem::new(key.clone(), format!("{} cannot provide {what}:\n{reason}", self.distro))
+                .on(self.query.arch)
+        };
+        let files = answer.map_err(refusal)?;
+        if let Some(own) = self.query.ours.iter().find(|own| files.iter().any(|file| file.name == own.name)) {
+            return Err(refusal(format!(
+                "that takes another {} than the recipe's {}",
+                own.name, own.version
+            )));
+        }
+        Ok(files.into_iter().sorted_by(|left, right| left.name.cmp(&right.name)).collect())
+    }
+
+    /// The first of the recipe's packages that a refusal mentions.
+    fn culprit(&self, reason: &str) -> Key {
+        let wanted = self.query.wishes[1].requirements.iter().flat_map(|requirement| &requirement.0);
+        let mentions = |wanted: &&Relation| {
+            let with_version = |word: &str| {
+                word.strip_prefix(&wanted.name).is_some_and(|rest| {
+                    rest.strip_prefix('-').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+                })
+            };
+            reason.split_whitespace().any(|word| word == wanted.name || with_version(word))
+        };
+        wanted.clone().find(mentions).map_or(Key::Packages, |wanted| Key::Package(wanted.name.clone()))
+    }
+}

@@ -1,0 +1,72 @@
+//! From a request to every file that its image is made of.
+//!
+//! [`select`] makes our own choices, from NVIDIA's indexes and the catalog. What only the distro
+//! has is then listed by the real apt or dnf, in [`distro`].
+
+mod agreement;
+mod closure;
+pub mod distro;
+pub mod select;
+#[cfg(test)]
+mod tests;
+pub mod toolchain;
+mod vendor;
+
+use serde::{Deserialize, Serialize};
+
+use crate::arch::Arch;
+use crate::components::compiled::Build;
+use crate::components::{Component, Versions};
+use crate::distro::{Family, PackageFile};
+use crate::image_name::PinnedImage;
+use crate::tree::Layout;
+
+/// All that planning needs for one platform. Nothing in it can change behind its checksum.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Resolved {
+    pub base: PinnedImage,
+    pub stack: Stack,
+    pub distro: DistroFiles,
+    /// Only if something is compiled.
+    pub toolchain: Option<Toolchain>,
+}
+
+/// Our own choices for one platform.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stack {
+    pub platform: Arch,
+    pub family: Family,
+    pub layout: Layout,
+    pub versions: Versions,
+    /// In the order of installation.
+    pub vendor: Vec<VendorPackage>,
+    pub builds: Vec<Build>,
+    /// The base's packages that ours take the place of.
+    pub remove: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct VendorPackage {
+    /// What brought it in; none for the recipe's `packages`.
+    pub component: Option<Component>,
+    #[serde(flatten)]
+    pub file: PackageFile,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct DistroFiles {
+    /// What our packages need.
+    pub before: Vec<PackageFile>,
+    /// The recipe's `packages`, which may need ours.
+    pub after: Vec<PackageFile>,
+    pub sysroot: Vec<PackageFile>,
+}
+
+/// An image for the builder's own architecture, and packages to unpack over it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Toolchain {
+    pub platform: Arch,
+    pub image: PinnedImage,
+    pub layout: Layout,
+    pub files: Vec<PackageFile>,
+}

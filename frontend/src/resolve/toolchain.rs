@@ -1,0 +1,61 @@
+//! Lists the packages that turn the toolchain image into a compiler, or give it dnf.
+
+use anyhow::{Result, anyhow, bail};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::Toolchain;
+use crate::arch::Arch;
+use crate::catalog::CATALOG;
+use crate::distro::{Answer, Family, Query, Wish};
+use crate::fetch::Fetcher;
+use crate::image_name::PinnedImage;
+use crate::site::Site;
+use crate::tree::{Layout, PathFilter, Root};
+
+const UNUSED: [&str; 4] =
+    ["/usr/share/doc/*", "/usr/share/info/*", "/usr/share/locale/*", "/usr/share/man/*"];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub platform: Arch,
+    pub image: PinnedImage,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Toolchains {
+    pub compiler: Toolchain,
+    pub dnf: Toolchain,
+}
+
+pub fn list(job: &Job, image: Root, site: &Site, fetcher: &Fetcher) -> Result<Toolchains> {
+    let catalog = &CATALOG.toolchain;
+    let wishes = [&catalog.compiler, &catalog.dnf]
+        .map(|wanted| Wish { requirements: wanted.0.clone(), onto_base: true });
+    let query = Query {
+        arch: job.platform,
+        ours: Vec::new(),
+        uncompiled: Vec::new(),
+        remove: Vec::new(),
+        wishes: wishes.into(),
+    };
+    let layout = Layout::of(image, UNUSED.map(|pattern| PathFilter::Exclude(pattern.into())).into())?;
+    let toolchain = |answer: Answer| {
+        let files = answer.map_err(|reason| {
+            anyhow!("the toolchain image {} must be Debian 12:\n{reason}", job.image.name)
+        })?;
+        let files = files.into_iter().filter(|file| !catalog.skip.matches(&file.name));
+        let files = files.sorted_by(|left, right| left.name.cmp(&right.name)).collect();
+        anyhow::Ok(Toolchain {
+            platform: job.platform,
+            image: job.image.clone(),
+            layout: layout.clone(),
+            files,
+        })
+    };
+    let Some((compiler, dnf)) = Family::Deb.answer(&query, image, fetcher, site)?.into_iter().collect_tuple()
+    else {
+        bail!("apt did not answer every question");
+    };
+    Ok(Toolchains { compiler: toolchain(compiler)?, dnf: toolchain(dnf)? })
+}

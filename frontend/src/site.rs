@@ -1,0 +1,41 @@
+//! Settings that an organisation bakes into its own copy of the frontend image.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use gpufile_llb::Digest;
+use serde::Deserialize;
+
+use crate::components::Component;
+use crate::image_name::ImageName;
+use crate::version::Version;
+
+pub const DIRECTORY: &str = "/etc/gpufile";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Site {
+    /// PEM certificates to trust besides the public ones.
+    pub ca_certificates: String,
+    pub toolchain: Option<ImageName>,
+    /// Checksums of source archives, over the catalog's.
+    pub sources: BTreeMap<Component, BTreeMap<Version, Digest>>,
+}
+
+impl Site {
+    /// Reads the files in name order; where two disagree, the later wins.
+    pub fn load() -> Result<Self> {
+        let mut site = Self::default();
+        for path in glob::glob(&format!("{DIRECTORY}/*.yaml"))? {
+            let path = path?;
+            let read = || -> Result<Self> { Ok(serde_saphyr::from_str(&std::fs::read_to_string(&path)?)?) };
+            let more = read().with_context(|| format!("cannot read the site settings {}", path.display()))?;
+            site.ca_certificates += &format!("{}\n", more.ca_certificates);
+            site.toolchain = more.toolchain.or(site.toolchain);
+            for (component, checksums) in more.sources {
+                site.sources.entry(component).or_default().extend(checksums);
+            }
+        }
+        Ok(site)
+    }
+}

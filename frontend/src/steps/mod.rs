@@ -1,0 +1,81 @@
+//! What our binary does inside build steps. It always runs natively, whatever the target.
+
+pub mod package;
+pub mod paths;
+pub mod register;
+pub mod unpack;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::distro::Base;
+use crate::fetch::{Download, Fetcher};
+use crate::problem::Problem;
+use crate::resolve::distro::Needs;
+use crate::resolve::{select, toolchain};
+use crate::site::Site;
+use crate::tree::Root;
+
+/// How a step exits when a download fails, which a fresh resolution may cure.
+pub const DOWNLOAD_FAILED: u8 = 75;
+
+#[derive(Debug, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Job {
+    Select(select::Job),
+    ListToolchain(toolchain::Job),
+    ListDistro(Needs),
+    /// Downloads, by the names to save them under.
+    Fetch(BTreeMap<String, Download>),
+    Unpack(unpack::Job),
+    Package(package::Job),
+    PrepareRegistration(register::Job),
+}
+
+/// What a resolving step found. A problem is a result and not a failure, so that the frontend can
+/// read it and point at the recipe's line.
+#[derive(Serialize, Deserialize)]
+pub struct Outcome<T> {
+    /// Tells the frontend whether this came from the cache.
+    pub found_at: SystemTime,
+    pub result: Result<T, Problem>,
+}
+
+pub fn run() -> Result<()> {
+    let job = serde_json::from_slice(&fs::read(Path::new(paths::JOB_FOLDER).join(paths::JOB_FILE))?)?;
+    let site = Site::load()?;
+    let fetcher = Fetcher::new(paths::DOWNLOADS, &site)?;
+    let (input, out, receipts) = (Path::new(paths::INPUT), Path::new(paths::OUT), Path::new(paths::RECEIPTS));
+    match job {
+        Job::Select(job) => report(select_from_mounts(&job, &site, &fetcher)),
+        Job::ListToolchain(job) => report(toolchain::list(&job, Root(input), &site, &fetcher)),
+        Job::ListDistro(needs) => report(needs.list(Root(input), &site, &fetcher)),
+        Job::Fetch(files) => {
+            let mut cached = files.keys().zip(fetcher.get_all(files.values())?);
+            cached.try_for_each(|(name, path)| Ok(fs::copy(path, out.join(name)).map(drop)?))
+        }
+        Job::Unpack(job) => job.run(&fetcher, out, receipts),
+        Job::Package(job) => job.run(input, out, receipts),
+        Job::PrepareRegistration(job) => job.run(input, out),
+    }
+}
+
+fn select_from_mounts(job: &select::Job, site: &Site, fetcher: &Fetcher) -> Result<impl Serialize> {
+    let mounts: Vec<_> = job.platforms.iter().map(|&arch| (arch, PathBuf::from(paths::base(arch)))).collect();
+    let bases = mounts.iter().map(|(arch, path)| Ok((*arch, Base::read(path)?))).collect::<Result<_>>()?;
+    select::select(job, &bases, site, fetcher)
+}
+
+fn report(found: Result<impl Serialize>) -> Result<()> {
+    let result = match found {
+        Ok(value) => Ok(value),
+        Err(error) => Err(error.downcast::<Problem>()?),
+    };
+    let outcome = serde_json::to_vec(&Outcome { found_at: SystemTime::now(), result })?;
+    Ok(fs::write(Path::new(paths::OUT).join(paths::OUTCOME_FILE), outcome)?)
+}

@@ -1,0 +1,33 @@
+//! Where a step finds its mounts.
+
+use crate::arch::Arch;
+
+pub const BINARY: &str = "/gpufile";
+pub const JOB_FOLDER: &str = "/job";
+pub const JOB_FILE: &str = "job.json";
+/// The step's result.
+pub const OUT: &str = "/out";
+/// In [`OUT`], from a step that resolves.
+pub const OUTCOME_FILE: &str = "outcome.json";
+/// A second result of unpacking, for registration.
+pub const RECEIPTS: &str = "/receipts";
+/// A cache of files by checksum.
+pub const DOWNLOADS: &str = "/downloads";
+/// A cache for apt or dnf.
+pub const INDEXES: &str = "/indexes";
+/// The filesystem that the step reads.
+pub const INPUT: &str = "/input";
+pub const TEMPORARY: &str = "/tmp";
+
+/// Steps that run in the user's image have their mounts here, out of any package's way.
+pub const IN_IMAGE_FILES: &str = "/.gpufile/files";
+pub const IN_IMAGE_TEMPORARY: &str = "/.gpufile/tmp";
+pub const REGISTER_SCRIPT: &str = "register.sh";
+
+pub fn base(arch: Arch) -> String {
+    format!("/bases/{}", arch.deb())
+}
+
+pub fn receipts(layer: usize) -> String {
+    format!("{RECEIPTS}/{layer}")
+}

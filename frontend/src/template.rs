@@ -1,0 +1,118 @@
+//! Text with `${NAME}` or `$NAME` in it. `$$` is a dollar sign.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+pub struct Template(Vec<Piece>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Piece {
+    Text(String),
+    Variable(String),
+}
+
+impl Template {
+    /// Fills in the variables that `lookup` knows. Their values stay text, whatever they hold.
+    pub fn substitute<'a>(&self, lookup: impl Fn(&str) -> Option<&'a str>) -> Self {
+        let filled = |piece: &Piece| match piece {
+            Piece::Variable(name) => {
+                lookup(name).map_or_else(|| piece.clone(), |value| Piece::Text(value.into()))
+            }
+            Piece::Text(_) => piece.clone(),
+        };
+        Self(self.0.iter().map(filled).collect())
+    }
+
+    /// The finished text, or the name of the first variable that is left.
+    pub fn finish(&self) -> Result<String, String> {
+        let text = self.0.iter().map(|piece| match piece {
+            Piece::Text(text) => Ok(text.as_str()),
+            Piece::Variable(name) => Err(name.clone()),
+        });
+        text.collect()
+    }
+}
+
+pub fn is_variable_name(text: &str) -> bool {
+    !text.is_empty() && name_length(text) == text.len()
+}
+
+fn name_length(text: &str) -> usize {
+    if text.starts_with(|c: char| c.is_ascii_digit()) {
+        return 0;
+    }
+    text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())
+}
+
+impl FromStr for Template {
+    type Err = String;
+
+    fn from_str(mut text: &str) -> Result<Self, String> {
+        let mut pieces = Vec::new();
+        while let Some((before, after)) = text.split_once('$') {
+            pieces.push(Piece::Text(before.into()));
+            let (piece, rest) = if let Some(braced) = after.strip_prefix('{') {
+                let (name, rest) =
+                    braced.split_once('}').ok_or("`${` has no closing `}`; `$$` is a dollar sign")?;
+                if !is_variable_name(name) {
+                    return Err(format!(
+                        "`${{{name}}}` is not of the form `${{NAME}}`; defaults go under `args`"
+                    ));
+                }
+                (Piece::Variable(name.into()), rest)
+            } else {
+                match after.split_at(name_length(after)) {
+                    ("", rest) => (Piece::Text("$".into()), rest.strip_prefix('$').unwrap_or(rest)),
+                    (name, rest) => (Piece::Variable(name.into()), rest),
+                }
+            };
+            pieces.push(piece);
+            text = rest;
+        }
+        pieces.push(Piece::Text(text.into()));
+        Ok(Self(pieces))
+    }
+}
+
+impl fmt::Display for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|piece| match piece {
+            Piece::Text(text) => f.write_str(&text.replace('$', "$$")),
+            Piece::Variable(name) => write!(f, "${{{name}}}"),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn expand(text: &str, value: &str) -> Result<String, String> {
+        text.parse::<Template>()?.substitute(|name| (name == "A").then_some(value)).finish()
+    }
+
+    #[test]
+    fn both_spellings_and_the_escape_work() {
+        assert_eq!(expand("${A}b $A/c $$A $5 $", "x").unwrap(), "xb x/c $A $5 $");
+        assert_eq!(expand("$Ab", "x"), Err("Ab".into()));
+        assert!(expand("${A:-y}", "x").unwrap_err().contains("defaults go under `args`"));
+        assert!(expand("${A", "x").unwrap_err().contains("no closing"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_value_is_never_expanded_again(value in "[A${}a-c ]{0,12}") {
+            let half_done = "${A}:${B}".parse::<Template>().unwrap().substitute(|name| (name == "A").then_some(&value));
+            let reread: Template = half_done.to_string().parse().unwrap();
+            prop_assert_eq!(reread.substitute(|_| Some("b")).finish().unwrap(), format!("{value}:b"));
+        }
+    }
+}
