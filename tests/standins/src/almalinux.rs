@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::architecture::Architecture;
 use crate::command::{Run, offline, offline_script, online_script, script};
-use crate::package::{Dependency, Package};
+use crate::package::{self, Dependency, Package};
 use crate::tree::Tree;
 use crate::workshop::{Job, Part, Workshop};
 use crate::{parallel, rpm, table};
@@ -40,7 +40,8 @@ pub fn build(workshop: &Workshop, keys: &Part) -> Result<Part> {
     let payloads = workshop.part("almalinux-payloads", &[DOWNLOAD, PACKAGES], &[], |job| {
         Architecture::ALL.into_iter().try_for_each(|architecture| download(job, architecture, &rows))
     })?;
-    let definition = [&[include_str!("almalinux.rs"), PAYLOAD][..], &rpm::DEFINITION].concat();
+    let definition =
+        [&[include_str!("almalinux.rs"), PAYLOAD][..], &package::DEFINITION, &rpm::DEFINITION].concat();
     let rpms = workshop.part("almalinux-rpms", &definition, &[keys, &payloads], |job| {
         parallel::for_each(&rows, |row| {
             repack(job, row, &payloads, keys).with_context(|| format!("cannot pack {}", row.name))

@@ -2,6 +2,10 @@
 
 use std::fs::Metadata;
 
+/// The code that shapes packages of both formats.
+pub const DEFINITION: [&str; 3] =
+    [include_str!("package.rs"), include_str!("tree.rs"), include_str!("architecture.rs")];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Deb,

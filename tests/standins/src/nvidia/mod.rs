@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 
 use self::repository::{REPOSITORIES, Repository};
 use crate::command::{Run, offline_script, script};
-use crate::package::{Format, Package};
+use crate::package::{self, Format, Package};
 use crate::tree::Tree;
 use crate::workshop::{Job, Part, Workshop};
 use crate::{Tier, deb, parallel, rpm};
@@ -38,7 +38,9 @@ type Fill = Box<dyn Fn(&Tree) -> Result<()> + Sync>;
 
 pub fn build(workshop: &Workshop, keys: &Part, tier: Tier) -> Result<Part> {
     let pool = |name, definition: &[&str], inputs: &[&Part], recipes: &dyn Fn(Repository) -> Vec<Recipe>| {
-        let definition = [definition, &SHARED_DEFINITION, &deb::DEFINITION, &rpm::DEFINITION].concat();
+        let definition =
+            [definition, &SHARED_DEFINITION, &package::DEFINITION, &deb::DEFINITION, &rpm::DEFINITION]
+                .concat();
         workshop.part(name, &definition, &[inputs, &[keys]].concat(), |job| fill_pool(job, keys, recipes))
     };
     let mut pools = vec![
