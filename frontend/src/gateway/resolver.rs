@@ -12,7 +12,7 @@ use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
-use super::{Failure, quote_problem};
+use super::stacks::{Failure, quote_problem};
 use crate::arch::Arch;
 use crate::catalog::CATALOG;
 use crate::distro::Family;

@@ -43,7 +43,7 @@ impl Builder<'_> {
 
     pub fn step(&self, task: &Task) -> Step {
         let location = task.key.as_ref().and_then(|key| self.location(key));
-        Step::named(&task.name).in_group(&task.name).at(location).ignoring_cache(self.ignore_cache)
+        Step::named(&task.name).at(location).ignoring_cache(self.ignore_cache)
     }
 
     pub fn image(&self, image: &PinnedImage, platform: &Platform, key: Option<Key>) -> State {
@@ -54,7 +54,7 @@ impl Builder<'_> {
 
     /// A folder with one file that a task reads.
     pub fn file(&self, name: &str, contents: impl Into<Vec<u8>>, task: &Task) -> State {
-        let step = Step::named(format!("{}: write {name}", task.name)).in_group(&task.name).quiet();
+        let step = Step::named(format!("{}: write {name}", task.name)).in_group("job files").quiet();
         State::scratch().apply([FileAction::write(name, 0o644, contents)], step)
     }
 

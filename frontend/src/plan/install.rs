@@ -54,13 +54,14 @@ impl Builder<'_> {
             packages,
             cuda: stack.versions.get(&Component::Cuda).cloned(),
         };
+        let preparing = Task::new(stack.platform, "prepare the registration", None);
         let prepare = self
-            .job(&Job::PrepareRegistration(job), &task)
+            .job(&Job::PrepareRegistration(job), &preparing)
             .mount(paths::INPUT, self.large_input(Mount::read_only(below)));
         let with_receipts = layers.iter().enumerate().fold(prepare, |command, (number, layer)| {
             command.mount(paths::receipts(number), Mount::read_only(&layer.receipts))
         });
-        let files = with_receipts.run(&State::scratch(), self.step(&task)).at(paths::OUT);
+        let files = with_receipts.run(&State::scratch(), self.step(&preparing)).at(paths::OUT);
         let stacking = Task::new(stack.platform, format_args!("stack {} layers", layers.len()), None);
         let stacked = self.stack(below, layers.iter().map(|layer| layer.files.clone()), &stacking);
         self.run_as_target(stack, &stacked, (&files, paths::REGISTER_SCRIPT), &files, &task)

@@ -111,7 +111,7 @@ impl Builder<'_> {
             })?;
             config.set_env(name, &value);
         }
-        for (name, value) in request.labels.iter().chain(&self.options.labels) {
+        for (name, value) in &request.labels {
             config.set_label(name, value);
         }
         Ok(config)
