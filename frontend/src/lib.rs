@@ -18,6 +18,7 @@ mod resolve;
 mod shell;
 mod site;
 mod steps;
+mod tags;
 mod template;
 mod tree;
 mod version;
