@@ -8,6 +8,14 @@ use oci_spec::distribution::Reference;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+use crate::arch::Arch;
+
+const NVIDIA_CUDA: [(&str, Option<Arch>); 3] = [
+    ("nvidia/cuda", None),
+    ("nvidia/cuda-arm64", Some(Arch::Arm64)),
+    ("nvidia/cuda-ppc64le", Some(Arch::Ppc64le)),
+];
+
 /// An image reference, which prints as the user wrote it.
 #[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct ImageName {
@@ -23,7 +31,25 @@ impl ImageName {
 
     /// The tag, if this is one of NVIDIA's CUDA images.
     pub fn nvidia_cuda_tag(&self) -> Option<&str> {
-        self.parsed.tag().filter(|_| self.parsed.repository() == "nvidia/cuda")
+        self.nvidia_cuda_repository().and(self.parsed.tag())
+    }
+
+    /// The one platform of the repositories that NVIDIA had before `nvidia/cuda` served them all.
+    pub fn nvidia_cuda_platform(&self) -> Option<Arch> {
+        self.nvidia_cuda_repository()?.1
+    }
+
+    pub fn has_digest(&self) -> bool {
+        self.parsed.digest().is_some()
+    }
+
+    /// A mirror may put folders of its own in front.
+    fn nvidia_cuda_repository(&self) -> Option<(&'static str, Option<Arch>)> {
+        let is_mirror = self.parsed.registry() != "docker.io";
+        NVIDIA_CUDA.into_iter().find(|(name, _)| {
+            let prefix = self.parsed.repository().strip_suffix(name);
+            prefix.is_some_and(|prefix| prefix.is_empty() || (is_mirror && prefix.ends_with('/')))
+        })
     }
 }
 

@@ -1,10 +1,14 @@
 //! The command line. The daemon and our own build steps come in through it too.
 
+mod init;
 mod recipe_commands;
+mod tag_commands;
 
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
+use init::InitArgs;
 use recipe_commands::RecipeArgs;
 
 use crate::fetch::FetchError;
@@ -15,21 +19,31 @@ Builds need only the frontend image, not this command:
   docker buildx build -f gpufile.yaml --platform linux/amd64,linux/ppc64le -t NAME --push .
 
 Examples:
+  gpufile tags '11.8*ubuntu*'
+  gpufile show 11.8.0-cudnn8-devel-ubuntu22.04 --platform linux/ppc64le
+  gpufile init 11.8.0-cudnn8-devel-ubuntu22.04
   gpufile check gpufile.yaml
   gpufile show gpufile.yaml --target devel --build-arg CUDA=12.4 --json";
 
 #[derive(Parser)]
 #[command(name = "gpufile", version, about, after_help = EXAMPLES)]
 enum Command {
+    /// Write a starter gpufile.yaml, from an `nvidia/cuda` tag if one is given
+    Init(InitArgs),
     /// Report every mistake in a recipe, with its line
     Check(RecipeArgs),
-    /// Print what a recipe asks for, after arguments and targets
+    /// Print what a recipe asks for, after arguments and targets, or what an `nvidia/cuda` tag holds
     Show {
         #[command(flatten)]
         recipe: RecipeArgs,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
+    },
+    /// List the `nvidia/cuda` tags that can be rebuilt, with their platforms
+    Tags {
+        /// Part of a tag, or a whole one with `*` and `?` in it
+        pattern: Option<String>,
     },
     /// Serve one build, for the daemon that started this process
     #[command(hide = true)]
@@ -40,13 +54,25 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let command = Command::parse();
+    let only_prints = matches!(command, Command::Init(_) | Command::Show { .. } | Command::Tags { .. });
+    let outcome = match command {
+        Command::Init(init) => init.run(),
         Command::Check(recipe) => recipe.check(),
-        Command::Show { recipe, json } => recipe.show(json),
+        Command::Show { recipe, json } => match tag_commands::named_by(&recipe.file) {
+            Some(image) => tag_commands::show(&image, &recipe.platform, json),
+            None => recipe.show(json),
+        },
+        Command::Tags { pattern } => tag_commands::list(pattern.as_deref()),
         Command::Frontend => crate::gateway::serve(),
         Command::Step { .. } => steps::run(),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
+    // A reader such as `head` has seen enough.
+    if only_prints && error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
     eprintln!("{error:#}");
     if error.is::<FetchError>() { DOWNLOAD_FAILED.into() } else { ExitCode::FAILURE }
 }

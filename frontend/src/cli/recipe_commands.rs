@@ -16,7 +16,7 @@ use crate::request::Request;
 #[derive(clap::Args)]
 pub struct RecipeArgs {
     #[arg(default_value = "gpufile.yaml")]
-    file: PathBuf,
+    pub(super) file: PathBuf,
     /// One of the recipe's targets, in place of its top level
     #[arg(long)]
     target: Option<String>,
@@ -25,7 +25,7 @@ pub struct RecipeArgs {
     build_arg: Vec<String>,
     /// The platforms that would be built; versions must agree across these and the recipe's
     #[arg(long, value_delimiter = ',')]
-    platform: Vec<Arch>,
+    pub(super) platform: Vec<Arch>,
 }
 
 impl RecipeArgs {

@@ -14,6 +14,7 @@ use crate::distro::Relation;
 use crate::image_name::ImageName;
 use crate::problem::{Key, suggestion};
 use crate::request::{ComponentRequest, Contents, Flavor, Request};
+use crate::tags;
 use crate::template::Template;
 use crate::version::Wanted;
 
@@ -68,9 +69,8 @@ pub fn read(
         reader.mistakes.sort();
         return Err(reader.mistakes);
     };
-    let tag_flavor = || base.nvidia_cuda_tag()?.split('-').find_map(|word| word.parse().ok());
     let contents = Contents {
-        flavor: flavor.or_else(tag_flavor).unwrap_or(Flavor::Runtime),
+        flavor: flavor.or_else(|| tags::flavor(&base)).unwrap_or(Flavor::Runtime),
         platforms: platforms.into_iter().map(|(_, arch)| arch).collect(),
         components,
         packages: packages.into_iter().map(|(_, Package(package))| package).collect(),
