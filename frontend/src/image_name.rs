@@ -29,6 +29,12 @@ impl ImageName {
         self.parsed.whole()
     }
 
+    /// The last part of the repository and the tag, such as `centos:7`.
+    pub fn short_name(&self) -> String {
+        let name = self.parsed.repository().rsplit('/').next().unwrap_or_default();
+        format!("{name}:{}", self.parsed.tag().unwrap_or_default())
+    }
+
     /// The tag, if this is one of NVIDIA's CUDA images.
     pub fn nvidia_cuda_tag(&self) -> Option<&str> {
         self.nvidia_cuda_repository().and(self.parsed.tag())

@@ -9,10 +9,11 @@ use strum::{Display, EnumString, VariantNames};
 
 use crate::arch::Arch;
 use crate::components::Component;
+use crate::components::hardware::Gpu;
 use crate::distro::Relation;
 use crate::image_name::ImageName;
 use crate::template::Template;
-use crate::version::Wanted;
+use crate::version::{Version, Wanted};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Request {
@@ -24,14 +25,26 @@ pub struct Request {
     pub labels: BTreeMap<String, String>,
 }
 
+impl Request {
+    /// An image as it is, or as it was.
+    pub fn just(base: ImageName) -> Self {
+        Self { base, contents: Contents::default(), env: IndexMap::new(), labels: BTreeMap::new() }
+    }
+}
+
 /// The part of a request that decides which files go on top of the base.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Contents {
     pub flavor: Flavor,
     /// Versions must agree across these, whether or not they are being built.
     pub platforms: BTreeSet<Arch>,
     pub components: BTreeMap<Component, ComponentRequest>,
     pub packages: Vec<Relation>,
+    /// The oldest host driver to run on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub driver: Option<Version>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub gpus: BTreeSet<Gpu>,
 }
 
 /// Each flavor holds all that the one before it does.
@@ -51,8 +64,10 @@ pub struct Contents {
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[derive(Default)]
 pub enum Flavor {
     Base,
+    #[default]
     Runtime,
     Devel,
 }
@@ -66,10 +81,24 @@ pub struct ComponentRequest {
     pub sha256: Option<Digest>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub configure: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub libraries: Option<Vec<String>>,
+    #[serde(default, rename = "static", skip_serializing_if = "Option::is_none")]
+    pub keep_static: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compat: Option<bool>,
 }
 
 impl From<Wanted> for ComponentRequest {
     fn from(version: Wanted) -> Self {
-        Self { version, url: None, sha256: None, configure: Vec::new() }
+        Self {
+            version,
+            url: None,
+            sha256: None,
+            configure: Vec::new(),
+            libraries: None,
+            keep_static: None,
+            compat: None,
+        }
     }
 }

@@ -18,6 +18,8 @@ pub struct Site {
     /// PEM certificates to trust besides the public ones.
     pub ca_certificates: String,
     pub toolchain: Option<ImageName>,
+    /// Checksums of NVIDIA's single packages and archives by address, over the catalog's.
+    pub checksums: BTreeMap<String, Digest>,
     /// Checksums of source archives, over the catalog's.
     pub sources: BTreeMap<Component, BTreeMap<Version, Digest>>,
 }
@@ -32,6 +34,7 @@ impl Site {
             let more = read().with_context(|| format!("cannot read the site settings {}", path.display()))?;
             site.ca_certificates += &format!("{}\n", more.ca_certificates);
             site.toolchain = more.toolchain.or(site.toolchain);
+            site.checksums.extend(more.checksums);
             for (component, checksums) in more.sources {
                 site.sources.entry(component).or_default().extend(checksums);
             }

@@ -1,4 +1,4 @@
-//! Facts about vendors and distros, kept as data in `catalog.yaml`.
+//! Facts about vendors and distros, kept as data in the YAML files beside this one.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -7,47 +7,116 @@ use gpufile_llb::Digest;
 use serde::Deserialize;
 use serde_with::{DisplayFromStr, serde_as};
 
+use crate::arch::Arch;
 use crate::components::Component;
 use crate::distro::{Family, Requirement};
 use crate::image_name::ImageName;
 use crate::request::Flavor;
 use crate::version::Version;
 
-pub static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
-    serde_saphyr::from_str(include_str!("catalog.yaml")).expect("the built-in catalog is valid")
-});
+const FILES: &str =
+    concat!(include_str!("nvidia.yaml"), include_str!("distros.yaml"), include_str!("sources.yaml"));
+
+pub static CATALOG: LazyLock<Catalog> =
+    LazyLock::new(|| serde_saphyr::from_str(FILES).expect("the built-in catalog is valid"));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Catalog {
     pub nvidia: Nvidia,
-    /// What each flavor adds to the one before it, as in NVIDIA's images.
-    pub cuda: BTreeMap<Flavor, CudaPackages>,
-    /// What cuDNN opens at run time without declaring it.
-    pub cudnn_loads: CudaPackages,
+    pub cuda: Cuda,
+    /// The CUDA libraries that cuDNN opens at run time without declaring it.
+    pub cudnn_loads: Vec<String>,
+    /// The first driver that runs each CUDA series.
+    pub drivers: BTreeMap<Version, Version>,
+    /// By compute capability.
+    pub gpus: BTreeMap<u32, GpuSupport>,
     /// The headers and stubs that UCX is compiled against.
     pub cuda_sysroot: CudaPackages,
     /// What `devel` takes from the distro.
-    pub compilers: PerFamily<Wanted>,
+    pub compilers: PerFamily<DistroPackages>,
     pub distro_rdma: DistroRdma,
     pub sysroot: Sysroot,
     pub toolchain: Toolchain,
     pub sources: BTreeMap<Component, Source>,
+    pub archives: Vec<DistroArchive>,
+    /// The images, as `NAME:TAG`, that may be of a distro in `archives`.
+    pub archived_images: Patterns,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Nvidia {
     pub url: String,
     /// The repository folder by the `ID` in `os-release`.
     pub distros: BTreeMap<String, String>,
     /// Packages of the driver, which belongs to the host and never in an image.
     pub drivers: Patterns,
+    /// The file name of the signing key, unless the folder is in `own_keys`.
+    pub keys: PerFamily<String>,
+    pub own_keys: BTreeMap<String, String>,
+    pub machine_learning: FrozenRepository,
+    /// On these platforms, a distro whose own repository lacks a release gets it from the `lender`'s.
+    pub borrowing: Vec<Arch>,
+    pub lender: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct FrozenRepository {
+    pub url: String,
+    pub key: String,
+    pub last_cuda: Version,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Cuda {
+    /// What each flavor adds to the one before it, as in NVIDIA's images.
+    pub flavors: BTreeMap<Flavor, CudaFlavor>,
+    /// CUDA 8 has no metapackages.
+    pub flavors_of_8: BTreeMap<Flavor, CudaFlavor>,
+    pub compat: String,
+    /// What `cuda.libraries` can name, each with the libraries that it loads.
+    pub libraries: BTreeMap<String, Vec<String>>,
+    /// The package of the library `{name}` that each flavor adds.
+    pub library_packages: BTreeMap<Flavor, String>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
+pub struct CudaFlavor {
+    pub tools: CudaPackages,
+    /// The part that `cuda.libraries` takes the place of.
+    pub libraries: CudaPackages,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GpuSupport {
+    /// The first CUDA series.
+    pub from: Version,
+    /// The last major version.
+    pub until: Option<u32>,
+}
+
+/// Where a distro's packages went when its repositories closed. In new text, `{altarch/}` is that
+/// folder on all platforms but amd64, and `{section}` is `centos` there and `altarch` elsewhere.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DistroArchive {
+    pub id: String,
+    pub versions: Vec<String>,
+    /// Patterns for the files in which to `replace`.
+    pub files: Vec<String>,
+    pub replace: Vec<(String, String)>,
+    #[serde(default)]
+    pub add: BTreeMap<String, String>,
 }
 
 /// `{series}` is as in `11-8`, `{dev}` is `dev` or `devel`, and of `a | b` the first that exists is taken.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Deserialize, Default)]
+#[serde(deny_unknown_fields, default)]
 pub struct CudaPackages {
     pub required: Vec<String>,
     /// Not every release and architecture has these.
@@ -57,15 +126,15 @@ pub struct CudaPackages {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DistroRdma {
-    pub runtime: PerFamily<Wanted>,
-    pub devel: PerFamily<Wanted>,
-    pub sysroot: PerFamily<Wanted>,
+    pub runtime: PerFamily<DistroPackages>,
+    pub devel: PerFamily<DistroPackages>,
+    pub sysroot: PerFamily<DistroPackages>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sysroot {
-    pub install: PerFamily<Wanted>,
+    pub install: PerFamily<DistroPackages>,
     /// Of those and all that they depend on, the ones with headers and libraries to compile against.
     pub keep: Patterns,
 }
@@ -74,8 +143,8 @@ pub struct Sysroot {
 #[serde(deny_unknown_fields)]
 pub struct Toolchain {
     pub image: ImageName,
-    pub compiler: Wanted,
-    pub dnf: Wanted,
+    pub compiler: DistroPackages,
+    pub dnf: DistroPackages,
     /// Dependencies that only serve compiling for the toolchain image itself.
     pub skip: Patterns,
 }
@@ -131,7 +200,7 @@ impl<T> PerFamily<T> {
 #[serde_as]
 #[derive(Deserialize)]
 #[serde(transparent)]
-pub struct Wanted(#[serde_as(as = "Vec<DisplayFromStr>")] pub Vec<Requirement>);
+pub struct DistroPackages(#[serde_as(as = "Vec<DisplayFromStr>")] pub Vec<Requirement>);
 
 #[serde_as]
 #[derive(Deserialize)]

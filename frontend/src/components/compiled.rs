@@ -30,6 +30,8 @@ pub struct Build {
 pub struct CudaSysroot {
     pub version: Version,
     pub files: Vec<PackageFile>,
+    /// The files are rpms, whatever the base's family.
+    pub borrowed: bool,
 }
 
 /// The version and archive that a request means. A whole version that the catalog does not know is

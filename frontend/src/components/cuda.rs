@@ -7,26 +7,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gpufile_llb::docker::ImageConfig;
 
-use super::Component;
 use super::nvidia::{Repository, fit};
+use super::{Component, hardware};
 use crate::arch::Arch;
 use crate::catalog::{CATALOG, CudaPackages};
 use crate::distro::{Available, Family, Operator, Relation};
 use crate::problem::Problem;
-use crate::request::Flavor;
-use crate::shell::Script;
+use crate::request::{ComponentRequest, Contents, Flavor};
 use crate::version::Version;
 
-/// Its version is the release's own number.
-const RELEASE_PACKAGE: &str = "cuda-libraries";
 /// Where the first container runtimes, and Kubernetes' device plug-in on some clouds, mount the driver.
-const DRIVER_LIBRARIES: [&str; 2] = ["/usr/local/nvidia/lib", "/usr/local/nvidia/lib64"];
+pub const DRIVER_LIBRARIES: [&str; 2] = ["/usr/local/nvidia/lib", "/usr/local/nvidia/lib64"];
 
 pub fn releases(repository: &Repository) -> BTreeSet<Version> {
     let release = |package: &Available| {
-        let version =
-            package.record.name.strip_prefix(RELEASE_PACKAGE).and(package.record.version.upstream())?;
-        (package.record.name == format!("{RELEASE_PACKAGE}-{}", suffix(&version))).then_some(version)
+        let version = package.record.name.strip_prefix("cuda-").and(package.record.version.upstream())?;
+        // From 11 on, only metapackages have the release's own number.
+        let numbered = if version.major() >= 11 { "cuda-libraries" } else { "cuda-cudart" };
+        (package.record.name == format!("{numbered}-{}", suffix(&version))).then_some(version)
     };
     repository.all().filter_map(release).collect()
 }
@@ -73,13 +71,15 @@ impl<'a> Release<'a> {
         self.is_in_series(package) && package.record.version.upstream().as_ref() == Some(&self.version)
     }
 
-    /// The build of a package that belongs with this release.
+    /// The build of a package that belongs with this release, unless an exact version says otherwise.
     pub fn choose(&self, wanted: &Relation) -> Option<&'a Available> {
         let family = self.repository.family;
+        let fit = |build: &Available| fit(&build.record.version, &self.version);
         let builds =
             self.repository.named(&wanted.name).iter().filter(|b| wanted.allows(&b.record.version, family));
-        let builds: Vec<_> =
-            builds.filter(|build| fit(&build.record.version, &self.version).is_some()).collect();
+        let builds: Vec<_> = builds
+            .filter(|build| wanted.limit(Operator::Exactly).is_some() || fit(build).is_some())
+            .collect();
         let at_floor = || {
             let floor = self.floors.get(wanted.name.as_str())?;
             builds.iter().find(|build| floor.allows(&build.record.version, family))
@@ -91,7 +91,7 @@ impl<'a> Release<'a> {
                 .then(|| self.choose(&runtime))??;
             builds.iter().find(|build| build.record.version == runtime.record.version)
         };
-        let newest = || builds.iter().max_by_key(|build| fit(&build.record.version, &self.version));
+        let newest = || builds.iter().max_by_key(|build| fit(build));
         let own = builds.iter().find(|build| self.is_own_version(build));
         own.or_else(at_floor).or_else(like_the_runtime).or_else(newest).copied()
     }
@@ -103,31 +103,79 @@ impl<'a> Release<'a> {
         candidates.filter_map(|package| self.choose(&Relation::any(&package.record.name))).find(provides)
     }
 
-    /// One of the catalog's lists, for this release.
-    pub fn packages(&self, list: &CudaPackages) -> Result<Vec<&'a Available>, Problem> {
+    fn spell(&self, names: &str) -> String {
         let dev =
             if self.repository.family == Family::Rpm && self.version.major() >= 11 { "devel" } else { "dev" };
-        let spell = |names: &String| names.replace("{series}", &suffix(&self.version)).replace("{dev}", dev);
-        let find = |names: &str| names.split('|').find_map(|name| self.choose(&Relation::any(name.trim())));
-        let required = list.required.iter().map(spell).map(|names| {
-            let missing =
-                || format!("NVIDIA's repository has CUDA {}, but not its package {names}", self.version);
-            find(&names).ok_or_else(|| Problem::new(Component::Cuda, missing()))
-        });
-        required.chain(list.optional.iter().filter_map(|names| find(&spell(names))).map(Ok)).collect()
+        names.replace("{series}", &suffix(&self.version)).replace("{dev}", dev)
     }
 
-    pub fn flavor_packages(&self, flavor: Flavor) -> Result<Vec<&'a Available>, Problem> {
-        let lists = CATALOG.cuda.range(..=flavor).map(|(_, list)| self.packages(list));
-        Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
+    /// The first that exists of `a | b`, in the catalog's notation.
+    fn find(&self, names: &str) -> Option<&'a Available> {
+        self.spell(names).split('|').find_map(|name| self.choose(&Relation::any(name.trim())))
+    }
+
+    fn require(&self, names: &str) -> Result<&'a Available, Problem> {
+        let missing = || {
+            format!(
+                "NVIDIA's repository has CUDA {}, but not its package {}",
+                self.version,
+                self.spell(names)
+            )
+        };
+        self.find(names).ok_or_else(|| Problem::new(Component::Cuda, missing()))
+    }
+
+    /// One of the catalog's lists, for this release.
+    pub fn packages(&self, list: &CudaPackages) -> Result<Vec<&'a Available>, Problem> {
+        let optional = list.optional.iter().filter_map(|names| self.find(names));
+        list.required.iter().map(|names| self.require(names)).chain(optional.map(Ok)).collect()
+    }
+
+    /// The packages of these libraries, and of those that they load, as far as this release has them.
+    pub fn libraries(&self, names: &[String], flavor: Flavor) -> Vec<&'a Available> {
+        let catalog = &CATALOG.cuda;
+        let mut packages = Vec::new();
+        for name in names {
+            let patterns = catalog.library_packages.range(..=flavor.max(Flavor::Runtime));
+            packages.extend(patterns.filter_map(|(_, pattern)| self.find(&pattern.replace("{name}", name))));
+            packages.extend(self.libraries(catalog.libraries.get(name).map_or(&[], Vec::as_slice), flavor));
+        }
+        packages
+    }
+
+    /// What a recipe's `cuda` stands for.
+    pub fn wanted_packages(
+        &self,
+        request: &ComponentRequest,
+        flavor: Flavor,
+    ) -> Result<Vec<&'a Available>, Problem> {
+        let catalog = &CATALOG.cuda;
+        let flavors = if self.version.major() <= 8 { &catalog.flavors_of_8 } else { &catalog.flavors };
+        let mut packages = Vec::new();
+        for (_, lists) in flavors.range(..=flavor) {
+            packages.extend(self.packages(&lists.tools)?);
+            if request.libraries.is_none() {
+                packages.extend(self.packages(&lists.libraries)?);
+            }
+        }
+        for name in request.libraries.iter().flatten() {
+            self.require(&catalog.library_packages[&Flavor::Runtime].replace("{name}", name))?;
+            packages.extend(self.libraries(std::slice::from_ref(name), flavor));
+        }
+        match request.compat {
+            None => packages.extend(self.find(&catalog.compat)),
+            Some(true) => packages.push(self.require(&catalog.compat)?),
+            Some(false) => {}
+        }
+        Ok(packages)
     }
 }
 
-pub fn configure(config: &mut ImageConfig, version: &Version, flavor: Flavor, arch: Arch) {
+pub fn configure(config: &mut ImageConfig, version: &Version, contents: &Contents, arch: Arch) {
     for (name, value) in [
         ("NVARCH", arch.nvidia()),
         ("CUDA_VERSION", &version.to_string()),
-        ("NVIDIA_REQUIRE_CUDA", &format!("cuda>={}", version.series())),
+        (hardware::REQUIREMENT, &format!("cuda>={}", version.series())),
         ("NVIDIA_VISIBLE_DEVICES", "all"),
         ("NVIDIA_DRIVER_CAPABILITIES", "compute,utility"),
     ] {
@@ -137,7 +185,7 @@ pub fn configure(config: &mut ImageConfig, version: &Version, flavor: Flavor, ar
     }
     prepend(config, "PATH", &["/usr/local/nvidia/bin", "/usr/local/cuda/bin"]);
     prepend(config, "LD_LIBRARY_PATH", &DRIVER_LIBRARIES);
-    if flavor == Flavor::Devel {
+    if contents.flavor == Flavor::Devel {
         // Only the linker reads this, so `-lcuda` links and the stub is never loaded.
         prepend(config, "LIBRARY_PATH", &["/usr/local/cuda/lib64/stubs"]);
     }
@@ -149,20 +197,4 @@ fn prepend(config: &mut ImageConfig, name: &str, folders: &[&str]) {
     let new = folders.iter().copied().filter(|folder| !old.contains(folder));
     let value = new.chain(old.iter().copied()).collect::<Vec<_>>().join(":");
     config.set_env(name, &value);
-}
-
-/// What the packages leave undone.
-pub fn finish(script: &mut Script, version: &Version) {
-    let mut folders = DRIVER_LIBRARIES.to_vec();
-    if version.parts() < &[11, 3][..] {
-        script.code("[ -e /usr/local/cuda ] ||").run([
-            "ln",
-            "-s",
-            &format!("cuda-{}", version.series()),
-            "/usr/local/cuda",
-        ]);
-        folders.push("/usr/local/cuda/lib64");
-    }
-    script.code("[ -e /etc/ld.so.conf.d/nvidia.conf ] ||");
-    script.run_then([["printf", "%s\\n"].as_slice(), &folders].concat(), "> /etc/ld.so.conf.d/nvidia.conf");
 }

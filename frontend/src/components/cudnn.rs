@@ -9,6 +9,8 @@ use super::nvidia::{self, Offers};
 use crate::distro::Family;
 use crate::version::Version;
 
+pub const LABEL: &str = "com.nvidia.cudnn.version";
+
 pub fn offers(cuda: &Release) -> Offers {
     let packages = cuda.repository.all().filter(|package| package.record.name.starts_with("libcudnn"));
     let majors: BTreeSet<_> =
@@ -24,5 +26,14 @@ pub fn offers(cuda: &Release) -> Offers {
 
 pub fn configure(config: &mut ImageConfig, version: &Version) {
     config.set_env("CUDNN_VERSION", &version.to_string());
-    config.set_label("com.nvidia.cudnn.version", &version.to_string());
+    config.set_label(LABEL, &version.to_string());
+}
+
+/// For a header such as `cudnn_ops_v9.h`, the name that programs include it by, and the header.
+/// Some of NVIDIA's packages make no such link.
+pub fn plain_header(path: &str) -> Option<(String, String)> {
+    let name = path.rsplit_once('/').filter(|(folder, _)| folder.starts_with("/usr/include"))?.1;
+    let (stem, major) = name.strip_suffix(".h")?.rsplit_once("_v")?;
+    (stem.starts_with("cudnn") && major.parse::<u32>().is_ok())
+        .then(|| (format!("/usr/include/{stem}.h"), path.to_owned()))
 }

@@ -3,17 +3,20 @@
 pub mod compiled;
 pub mod cuda;
 pub mod cudnn;
+pub mod hardware;
 pub mod nccl;
 pub mod nvidia;
+pub mod setup;
 
 use std::collections::BTreeMap;
 
 use gpufile_llb::docker::ImageConfig;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
-use strum::{Display, EnumIter, EnumString, VariantNames};
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator, VariantNames};
 
 use crate::arch::Arch;
-use crate::request::Flavor;
+use crate::distro::PackageVersion;
+use crate::request::Contents;
 use crate::version::Version;
 
 /// In the order in which they build on each other.
@@ -48,7 +51,8 @@ impl Component {
     /// The keys of its map form in a recipe.
     pub fn options(self) -> &'static [&'static str] {
         match self {
-            Self::Cuda | Self::Cudnn | Self::Nccl => &["version"],
+            Self::Cuda => &["version", "libraries", "static", "compat"],
+            Self::Cudnn | Self::Nccl => &["version"],
             Self::RdmaCore => &["version", "url", "sha256"],
             Self::Ucx => &["version", "url", "sha256", "configure"],
         }
@@ -63,10 +67,33 @@ impl Component {
         }
     }
 
+    /// The component that one of NVIDIA's packages is part of.
+    pub fn owning(package: &str) -> Self {
+        [Self::Cudnn, Self::Nccl]
+            .into_iter()
+            .find(|library| package.starts_with(&format!("lib{library}")))
+            .unwrap_or(Self::Cuda)
+    }
+
+    /// The version that an image says it has, in the way that NVIDIA's and ours do.
+    pub fn held_by(self, config: &ImageConfig) -> Option<Version> {
+        let stated = match self {
+            Self::Cuda => config.env("CUDA_VERSION"),
+            Self::Cudnn => config.label(cudnn::LABEL),
+            Self::Nccl => config.env("NCCL_VERSION"),
+            Self::RdmaCore | Self::Ucx => None,
+        };
+        PackageVersion::from(stated?).upstream()
+    }
+
+    pub fn all_held_by(config: &ImageConfig) -> Versions {
+        Self::iter().filter_map(|component| Some((component, component.held_by(config)?))).collect()
+    }
+
     /// Sets the variables and labels that programs look for.
-    pub fn configure(self, config: &mut ImageConfig, version: &Version, flavor: Flavor, arch: Arch) {
+    pub fn configure(self, config: &mut ImageConfig, version: &Version, contents: &Contents, arch: Arch) {
         match self {
-            Self::Cuda => cuda::configure(config, version, flavor, arch),
+            Self::Cuda => cuda::configure(config, version, contents, arch),
             Self::Cudnn => cudnn::configure(config, version),
             Self::Nccl => nccl::configure(config, version),
             Self::RdmaCore | Self::Ucx => {}

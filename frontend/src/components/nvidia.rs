@@ -4,37 +4,69 @@ use std::collections::BTreeMap;
 
 use crate::arch::Arch;
 use crate::catalog::CATALOG;
-use crate::distro::{Available, Family, OsRelease, PackageVersion, Relation};
+use crate::distro::{Available, Family, OsRelease, PackageVersion};
+use crate::tags::VendorRepository;
 use crate::version::Version;
 
-/// The address of the repository for a distro, if NVIDIA serves its kind at all.
-pub fn repository_url(os: &OsRelease, family: Family, arch: Arch) -> Option<String> {
+/// What NVIDIA's addresses call a distro, such as `ubuntu2004`, if it serves its kind at all.
+pub fn folder(os: &OsRelease) -> Option<String> {
     let distros = &CATALOG.nvidia.distros;
     // Rebuilds of RHEL share its version numbers; other derived distros have their own.
     let folder = distros.get(&os.id).or_else(|| distros.get(os.like.iter().find(|like| *like == "rhel")?))?;
     let mut numbers = os.version.split('.');
     let (major, minor) = (numbers.next()?, numbers.next().unwrap_or_default());
-    let arch = if (family, arch) == (Family::Deb, Arch::Ppc64le) { arch.deb() } else { arch.nvidia() };
-    let folder = folder.replace("{major}", major).replace("{minor}", minor);
-    Some(CATALOG.nvidia.url.replace("{distro}", &folder).replace("{arch}", arch))
+    Some(folder.replace("{major}", major).replace("{minor}", minor))
 }
 
+pub fn cuda_repository(folder: &str, family: Family, arch: Arch) -> VendorRepository {
+    let nvidia = &CATALOG.nvidia;
+    let key = nvidia.own_keys.get(folder).unwrap_or(nvidia.keys.get(family));
+    VendorRepository {
+        url: address(&nvidia.url, folder, family, arch),
+        key: key.clone(),
+        file: family.repository_file("cuda"),
+    }
+}
+
+pub fn machine_learning_repository(folder: &str, family: Family, arch: Arch) -> VendorRepository {
+    let frozen = &CATALOG.nvidia.machine_learning;
+    VendorRepository {
+        url: address(&frozen.url, folder, family, arch),
+        key: frozen.key.clone(),
+        file: family.repository_file("nvidia-ml"),
+    }
+}
+
+fn address(template: &str, folder: &str, family: Family, arch: Arch) -> String {
+    let arch = if (family, arch) == (Family::Deb, Arch::Ppc64le) { arch.deb() } else { arch.nvidia() };
+    template.replace("{distro}", folder).replace("{arch}", arch)
+}
+
+/// All of NVIDIA's packages for one distro and platform.
 pub struct Repository {
     pub family: Family,
+    /// The repositories among their origins that the image's own package manager can use.
+    pub sources: Vec<VendorRepository>,
     /// Each name's builds, oldest first.
     packages: BTreeMap<String, Vec<Available>>,
 }
 
 impl Repository {
-    pub fn new(family: Family, index: Vec<Available>) -> Self {
+    /// Of two entries for one build, the first is kept.
+    pub fn new(family: Family, sources: Vec<VendorRepository>, index: Vec<Available>) -> Self {
         let mut packages = BTreeMap::<_, Vec<_>>::new();
         for package in index {
             packages.entry(package.record.name.clone()).or_default().push(package);
         }
         for builds in packages.values_mut() {
             builds.sort_by(|a: &Available, b| family.compare(&a.record.version, &b.record.version));
+            builds.dedup_by(|later, earlier| later.record.version == earlier.record.version);
         }
-        Self { family, packages }
+        Self { family, sources, packages }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.packages.contains_key(name)
     }
 
     /// Oldest first.
@@ -57,7 +89,10 @@ pub enum Fit {
 
 /// None if the build cannot work with this release.
 pub fn fit(build: &PackageVersion, cuda: &Version) -> Option<Fit> {
-    let Some(tag) = build.cuda_tag() else { return Some(Fit::Made) };
+    build.cuda_tag().map_or(Some(Fit::Made), |tag| fit_of_tag(&tag, cuda))
+}
+
+pub fn fit_of_tag(tag: &Version, cuda: &Version) -> Option<Fit> {
     let compatible = tag.major() == cuda.major() && (cuda.major() >= 11 || tag.minor() == cuda.minor());
     compatible.then_some(if tag.minor() <= cuda.minor() { Fit::Made } else { Fit::Later })
 }
@@ -65,8 +100,10 @@ pub fn fit(build: &PackageVersion, cuda: &Version) -> Option<Fit> {
 /// One version of a library such as cuDNN.
 pub struct Offer {
     pub fit: Fit,
-    pub runtime: Relation,
-    pub devel: Relation,
+    pub build: PackageVersion,
+    /// The names of its two packages.
+    pub runtime: String,
+    pub devel: String,
 }
 
 pub type Offers = BTreeMap<Version, Offer>;
@@ -81,8 +118,10 @@ pub fn offers(repository: &Repository, runtime: &str, devel: &str, cuda: &Versio
         // Builds come oldest tag first: keep the last that was made for this release or an earlier
         // one, or else the first.
         if has_headers && (fit == Fit::Made || !offers.contains_key(&version)) {
-            let [runtime, devel] = [runtime, devel].map(|name| Relation::exactly(name, build.clone()));
-            offers.insert(version, Offer { fit, runtime, devel });
+            offers.insert(
+                version,
+                Offer { fit, build: build.clone(), runtime: runtime.into(), devel: devel.into() },
+            );
         }
     }
     offers
@@ -93,17 +132,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_distro_finds_its_folder() {
-        let folder = |os_release: &str, family, arch| {
-            let url = repository_url(&OsRelease::parse(os_release), family, arch)?;
-            Some(url.split_once("/repos/")?.1.to_owned())
+    fn each_distro_finds_its_folder_and_key() {
+        let key = |os_release: &str, family, arch| {
+            let repository = cuda_repository(&folder(&OsRelease::parse(os_release))?, family, arch);
+            Some(repository.url.split_once("/repos/")?.1.to_owned() + &repository.key)
         };
         let ubuntu = "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"20.04\"";
         let alma = "ID=\"almalinux\"\nID_LIKE=\"rhel centos fedora\"\nVERSION_ID=\"8.10\"";
-        assert_eq!(folder(ubuntu, Family::Deb, Arch::Arm64).unwrap(), "ubuntu2004/sbsa/");
-        assert_eq!(folder(ubuntu, Family::Deb, Arch::Ppc64le).unwrap(), "ubuntu2004/ppc64el/");
-        assert_eq!(folder(alma, Family::Rpm, Arch::Ppc64le).unwrap(), "rhel8/ppc64le/");
-        assert_eq!(folder("ID=linuxmint\nID_LIKE=ubuntu\nVERSION_ID=21", Family::Deb, Arch::Amd64), None);
+        assert_eq!(key(ubuntu, Family::Deb, Arch::Arm64).unwrap(), "ubuntu2004/sbsa/3bf863cc.pub");
+        assert_eq!(key(ubuntu, Family::Deb, Arch::Ppc64le).unwrap(), "ubuntu2004/ppc64el/3bf863cc.pub");
+        assert_eq!(key(alma, Family::Rpm, Arch::Ppc64le).unwrap(), "rhel8/ppc64le/D42D0685.pub");
+        assert_eq!(
+            key("ID=debian\nVERSION_ID=13", Family::Deb, Arch::Amd64).unwrap(),
+            "debian13/x86_64/8793F200.pub"
+        );
+        assert_eq!(key("ID=linuxmint\nID_LIKE=ubuntu\nVERSION_ID=21", Family::Deb, Arch::Amd64), None);
     }
 
     #[test]

@@ -28,8 +28,7 @@ pub struct OsRelease {
 impl<'a> Base<'a> {
     pub fn read(path: &'a Path) -> Result<Self> {
         let root = Root(path);
-        let os = root.read("/etc/os-release").or_else(|_| root.read("/usr/lib/os-release"));
-        let os = os.map(|text| OsRelease::parse(&text)).unwrap_or_default();
+        let os = OsRelease::read(root);
         // Either family can have the other's tools installed, so the distro's own word comes first.
         let is_debian = os.id == "debian" || os.like.iter().any(|like| like == "debian");
         let (family, installed, filters) = match (deb::database::exists(root), rpm::database::find(root)) {
@@ -51,6 +50,23 @@ impl<'a> Base<'a> {
 }
 
 impl OsRelease {
+    pub fn read(root: Root) -> Self {
+        let text = root.read("/etc/os-release").or_else(|_| root.read("/usr/lib/os-release"));
+        // CentOS 6 predates that file.
+        let from_banner = || {
+            let version = root
+                .read("/etc/centos-release")
+                .ok()?
+                .split_once("release ")?
+                .1
+                .split(' ')
+                .next()?
+                .to_owned();
+            Some(Self { id: "centos".into(), like: vec!["rhel".into()], version })
+        };
+        text.ok().map(|text| Self::parse(&text)).or_else(from_banner).unwrap_or_default()
+    }
+
     pub fn parse(text: &str) -> Self {
         let pairs = text.lines().filter_map(|line| line.split_once('='));
         let fields: HashMap<_, _> =

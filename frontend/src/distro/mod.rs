@@ -1,7 +1,10 @@
 //! The two package families. This file is the one place that chooses between them.
 
+pub mod archived;
 mod base;
+pub mod borrowed;
 mod deb;
+mod image_file;
 mod package;
 mod query;
 mod receipt;
@@ -12,6 +15,7 @@ use std::path::Path;
 
 use anyhow::Result;
 pub use base::{Base, OsRelease};
+pub use image_file::{Contents as FileContents, ImageFile, Unwanted};
 pub use package::{
     Available, Operator, PackageFile, PackageVersion, Record, Relation, Requirement, file_name,
 };
@@ -23,6 +27,7 @@ use crate::arch::Arch;
 use crate::fetch::Fetcher;
 use crate::shell::Script;
 use crate::site::Site;
+use crate::tags::VendorRepository;
 use crate::tree::{Root, Tree};
 use crate::version::Version;
 
@@ -74,6 +79,42 @@ impl Family {
         match self {
             Self::Deb => deb::index::read(fetcher, url, arch),
             Self::Rpm => rpm::index::read(fetcher, url, arch),
+        }
+    }
+
+    /// The first file that is read of the repository at `url`.
+    pub fn index_start(self, url: &str) -> String {
+        match self {
+            Self::Deb => format!("{url}{}", deb::index::START),
+            Self::Rpm => format!("{url}{}", rpm::index::START),
+        }
+    }
+
+    /// Where an image names the repository `name`.
+    pub fn repository_file(self, name: &str) -> String {
+        match self {
+            Self::Deb => deb::sources::repository_file(name),
+            Self::Rpm => rpm::sources::repository_file(name),
+        }
+    }
+
+    /// What lets the image's package manager use a repository.
+    pub fn repository_files(
+        self,
+        repository: &VendorRepository,
+        armoured_key: &str,
+    ) -> Result<Vec<ImageFile>> {
+        match self {
+            Self::Deb => deb::sources::repository_files(repository, armoured_key),
+            Self::Rpm => Ok(rpm::sources::repository_files(repository, armoured_key)),
+        }
+    }
+
+    /// What keeps the image's package manager from choosing these builds, from the repositories in those files.
+    pub fn refuse(self, unwanted: &[Unwanted], repository_files: &[String]) -> Vec<ImageFile> {
+        match self {
+            Self::Deb => vec![deb::sources::refuse(unwanted)],
+            Self::Rpm => rpm::sources::refuse(unwanted, repository_files),
         }
     }
 

@@ -196,6 +196,8 @@ impl Record {
 pub struct Available {
     pub record: Record,
     pub download: Download,
+    /// The file is an rpm, although the record describes a deb.
+    pub borrowed: bool,
 }
 
 impl Available {

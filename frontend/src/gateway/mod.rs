@@ -1,5 +1,7 @@
 //! The frontend proper: a thin shell between the daemon and the stages.
 
+mod bases;
+mod failure;
 mod resolver;
 mod stacks;
 

@@ -37,6 +37,7 @@ impl Builder<'_> {
             family: Family::Deb,
             layout,
             purpose: Purpose::Layer,
+            borrowed: Vec::new(),
         };
         let layers =
             unpacking.layers(&files.iter().collect_vec(), what, None).into_iter().map(|layer| layer.files);
@@ -55,10 +56,16 @@ impl Builder<'_> {
         toolchain: &Toolchain,
     ) -> Vec<Layer> {
         let compiler = self.toolchain(toolchain, "the compiler");
-        let mut shared = self.sysroot_parts(stack, sysroot, "the sysroot");
+        let mut shared = self.sysroot_parts(stack, stack.family, sysroot, "the sysroot");
         let compile = |build: &Build| {
-            let cuda =
-                build.cuda.iter().flat_map(|cuda| self.sysroot_parts(stack, &cuda.files, "CUDA's headers"));
+            let cuda = build.cuda.iter().flat_map(|cuda| {
+                self.sysroot_parts(
+                    stack,
+                    if cuda.borrowed { Family::Rpm } else { stack.family },
+                    &cuda.files,
+                    "CUDA's headers",
+                )
+            });
             let task =
                 Task::new(stack.platform, format_args!("assemble the sysroot of {}", build.component), None);
             let sysroot = self.stack(&State::scratch(), shared.iter().cloned().chain(cuda), &task);
@@ -69,7 +76,7 @@ impl Builder<'_> {
         stack.builds.iter().map(compile).collect()
     }
 
-    fn sysroot_parts(&self, stack: &Stack, files: &[PackageFile], what: &str) -> Vec<State> {
+    fn sysroot_parts(&self, stack: &Stack, family: Family, files: &[PackageFile], what: &str) -> Vec<State> {
         let included =
             SYSROOT_PATHS.iter().chain([&CUDA_TARGETS]).map(|&pattern| PathFilter::Include(pattern.into()));
         let layout = Layout {
@@ -79,9 +86,10 @@ impl Builder<'_> {
         let unpacking = Unpacking {
             builder: self,
             scope: &stack.platform,
-            family: stack.family,
+            family,
             layout: &layout,
             purpose: Purpose::Sysroot,
+            borrowed: Vec::new(),
         };
         unpacking
             .layers(&files.iter().collect_vec(), what, None)

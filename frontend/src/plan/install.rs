@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use gpufile_llb::llb::{Mount, State};
 
-use super::layers::Layer;
-use super::{Builder, DEFAULT_PATH, Task};
-use crate::components::Component;
+use super::config::DEFAULT_PATH;
+use super::layers::{Layer, placed, with_receipts};
+use super::{Builder, Task};
 use crate::distro::{PackageFile, file_name};
 use crate::fetch::Download;
 use crate::problem::Key;
-use crate::resolve::Stack;
+use crate::resolve::{Archive, Stack};
 use crate::steps::{Job, paths, register};
 
 const SCRIPT_FOLDER: &str = "/.gpufile/script";
@@ -43,25 +43,21 @@ impl Builder<'_> {
 
     /// Stacks the layers on `below`, and makes their packages installed ones.
     pub(super) fn register(&self, stack: &Stack, below: &State, layers: &[Layer]) -> State {
-        let layer_of = |name: &String| layers.iter().position(|layer| layer.packages.contains(name));
         let vendor = stack.vendor.iter().map(|package| &package.file.name);
         let names = vendor.chain(stack.builds.iter().flat_map(|build| &build.packages));
-        let packages: Vec<_> = names.filter_map(|name| Some((name.clone(), layer_of(name)?))).collect();
-        let task = Task::new(stack.platform, format_args!("register {} packages", packages.len()), None);
-
         let job = register::Job {
             family: stack.family,
-            packages,
-            cuda: stack.versions.get(&Component::Cuda).cloned(),
+            packages: placed(names.map(String::as_str), layers),
+            archives: placed(stack.archives.iter().map(Archive::name), layers),
+            setup: stack.setup.clone(),
         };
+        let task = Task::new(stack.platform, format_args!("register {} packages", job.packages.len()), None);
         let preparing = Task::new(stack.platform, "prepare the registration", None);
         let prepare = self
             .job(&Job::PrepareRegistration(job), &preparing)
             .mount(paths::INPUT, self.large_input(Mount::read_only(below)));
-        let with_receipts = layers.iter().enumerate().fold(prepare, |command, (number, layer)| {
-            command.mount(paths::receipts(number), Mount::read_only(&layer.receipts))
-        });
-        let files = with_receipts.run(&State::scratch(), self.step(&preparing)).at(paths::OUT);
+        let files =
+            with_receipts(prepare, layers).run(&State::scratch(), self.step(&preparing)).at(paths::OUT);
         let stacking = Task::new(stack.platform, format_args!("stack {} layers", layers.len()), None);
         let stacked = self.stack(below, layers.iter().map(|layer| layer.files.clone()), &stacking);
         self.run_as_target(stack, &stacked, (&files, paths::REGISTER_SCRIPT), &files, &task)

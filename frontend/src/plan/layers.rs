@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::fmt::Display;
 
-use gpufile_llb::llb::{ExecOutputs, Mount, State};
+use gpufile_llb::llb::{Exec, ExecOutputs, Mount, State};
 use itertools::Itertools;
 
 use super::{Builder, Task};
 use crate::distro::{Family, PackageFile};
 use crate::problem::Key;
-use crate::steps::unpack::{self, Purpose};
+use crate::steps::unpack::{self, Borrowed, Purpose};
 use crate::steps::{Job, paths};
 use crate::tree::Layout;
 
@@ -32,12 +32,27 @@ impl Layer {
     }
 }
 
+/// Each name with the number of the layer that holds it.
+pub fn placed<'a>(names: impl Iterator<Item = &'a str>, layers: &[Layer]) -> Vec<(String, usize)> {
+    let layer_of =
+        |name: &str| layers.iter().position(|layer| layer.packages.iter().any(|held| held == name));
+    names.filter_map(|name| Some((name.to_owned(), layer_of(name)?))).collect()
+}
+
+pub fn with_receipts(command: Exec, layers: &[Layer]) -> Exec {
+    let numbered = layers.iter().enumerate();
+    numbered.fold(command, |command, (number, layer)| {
+        command.mount(paths::receipts(number), Mount::read_only(&layer.receipts))
+    })
+}
+
 pub struct Unpacking<'a> {
     pub builder: &'a Builder<'a>,
     pub scope: &'a dyn Display,
     pub family: Family,
     pub layout: &'a Layout,
     pub purpose: Purpose,
+    pub borrowed: Vec<Borrowed>,
 }
 
 impl Unpacking<'_> {
@@ -52,11 +67,14 @@ impl Unpacking<'_> {
             several => format!("{} packages of {what}", several.len()),
         };
         let task = Task::new(self.scope, format_args!("unpack {description}"), key.cloned());
+        let is_here =
+            |borrowed: &&Borrowed| packages.iter().any(|package| package.name == borrowed.record.name);
         let job = Job::Unpack(unpack::Job {
             family: self.family,
             layout: self.layout.clone(),
             purpose: self.purpose,
             packages: packages.iter().copied().cloned().collect(),
+            borrowed: self.borrowed.iter().filter(is_here).cloned().collect(),
         });
         let command =
             self.builder.online_job(&job, &task).mount(paths::RECEIPTS, Mount::output(&State::scratch()));
@@ -66,7 +84,7 @@ impl Unpacking<'_> {
 }
 
 fn split<'a>(packages: &[&'a PackageFile]) -> Vec<Vec<&'a PackageFile>> {
-    let size = |package: &PackageFile| package.download.size.unwrap_or(0);
+    let size = |package: &PackageFile| package.download.size.unwrap_or(LARGE_BYTES);
     let large = packages.iter().copied().filter(|package| size(package) >= LARGE_BYTES);
     let large = large.sorted_by_key(|package| Reverse(size(package))).take(MAX_LARGE_LAYERS).collect_vec();
     let small = packages.iter().copied().filter(|package| !large.contains(package)).collect_vec();

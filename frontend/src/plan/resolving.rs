@@ -37,15 +37,11 @@ impl Builder<'_> {
     }
 
     /// `tools` has the package manager.
-    pub fn list_distro(&self, needs: &Needs, base: &PinnedImage, tools: &State) -> State {
+    pub fn list_distro(&self, needs: &Needs, base: &State, tools: &State) -> State {
         let arch = needs.query.arch;
         let task = Task::new(arch, format_args!("list packages of {}", needs.distro), Some(Key::Base));
-        let command = self.listing(
-            &Job::ListDistro(needs.clone()),
-            &self.base(base, arch),
-            &format!("{}/{arch}", needs.distro),
-            &task,
-        );
+        let command =
+            self.listing(&Job::ListDistro(needs.clone()), base, &format!("{}/{arch}", needs.distro), &task);
         command.run(tools, self.step(&task)).at(paths::OUT)
     }
 

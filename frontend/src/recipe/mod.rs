@@ -13,6 +13,8 @@ use yaml::{Entry, Node, Value};
 use crate::problem::{Key, suggestion};
 use crate::request::Request;
 
+/// Options for which `false` is a value, and not a removal.
+const SWITCHES: [&str; 2] = ["static", "compat"];
 pub const MAX_BYTES: usize = 1 << 20;
 
 /// Something wrong on one line of a recipe.
@@ -114,7 +116,9 @@ fn apply_target(entries: &mut Vec<Entry>, changes: &[Entry]) {
     for change in changes {
         let position = entries.iter().position(|entry| entry.key == change.key);
         match (position, &change.node.value) {
-            (Some(position), Value::False) => drop(entries.remove(position)),
+            (Some(position), Value::False) if !SWITCHES.contains(&change.key.as_str()) => {
+                drop(entries.remove(position))
+            }
             (Some(position), _) => override_entry(&mut entries[position], change.clone()),
             (None, _) => entries.push(change.clone()),
         }

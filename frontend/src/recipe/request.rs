@@ -9,7 +9,9 @@ use super::reader::Reader;
 use super::yaml::{Entry, Value};
 use super::{Lines, Mistake};
 use crate::arch::Arch;
+use crate::catalog::CATALOG;
 use crate::components::Component;
+use crate::components::hardware::Gpu;
 use crate::distro::Relation;
 use crate::image_name::ImageName;
 use crate::problem::{Key, suggestion};
@@ -18,7 +20,8 @@ use crate::tags;
 use crate::template::Template;
 use crate::version::Wanted;
 
-const KEYS: [&str; 8] = ["base", "flavor", "platforms", "packages", "env", "labels", "args", "targets"];
+const KEYS: [&str; 10] =
+    ["base", "flavor", "platforms", "driver", "gpus", "packages", "env", "labels", "args", "targets"];
 
 /// `line` is where a missing key is reported.
 pub fn read(
@@ -46,7 +49,7 @@ pub fn read(
             reader.refuse(line, "`base` is missing; name the image to build on, such as `base: ubuntu:22.04`")
         }
     };
-    let flavor = find("flavor", Some(Key::Flavor)).and_then(|entry| read_flavor(&mut reader, entry));
+    let flavor = find("flavor", None).and_then(|entry| read_flavor(&mut reader, entry));
     let platforms = find("platforms", None).map(|entry| reader.list::<Arch>(entry)).unwrap_or_default();
     let mut components: BTreeMap<_, _> = Component::iter()
         .filter_map(|component| {
@@ -56,6 +59,8 @@ pub fn read(
         .collect();
     let packages =
         find("packages", Some(Key::Packages)).map(|entry| reader.list::<Package>(entry)).unwrap_or_default();
+    let driver = find("driver", Some(Key::Driver)).and_then(|entry| reader.parsed("driver", &entry.node));
+    let gpus = find("gpus", Some(Key::Gpus)).map(|entry| reader.list::<Gpu>(entry)).unwrap_or_default();
     let labels = find("labels", None).map(|entry| reader.map(entry)).unwrap_or_default();
     let labels = labels.iter().filter_map(|l| Some((l.key.clone(), reader.text(&l.key, &l.node)?))).collect();
     let env = find("env", None).map(|entry| read_env(&mut reader, entry, &mut lines)).unwrap_or_default();
@@ -73,6 +78,8 @@ pub fn read(
         flavor: flavor.or_else(|| tags::flavor(&base)).unwrap_or(Flavor::Runtime),
         platforms: platforms.into_iter().map(|(_, arch)| arch).collect(),
         components,
+        driver,
+        gpus: gpus.into_iter().map(|(_, gpu)| gpu).collect(),
         packages: packages.into_iter().map(|(_, Package(package))| package).collect(),
     };
     Ok((Request { base, contents, env, labels }, lines))
@@ -106,6 +113,10 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
         sha256: entry(options, "sha256").and_then(|sum| reader.parsed("sha256", &sum.node)),
         configure: entry(options, "configure")
             .map_or(Vec::new(), |flags| reader.list(flags).into_iter().map(|(_, flag)| flag).collect()),
+        libraries: entry(options, "libraries")
+            .map(|names| reader.list(names).into_iter().map(|(_, Library(name))| name).collect()),
+        keep_static: switch(reader, options, "static"),
+        compat: switch(reader, options, "compat"),
         version: reader.parsed(&component.to_string(), &version.node)?,
     };
     let has_own_source = url.is_some() || request.sha256.is_some();
@@ -123,6 +134,10 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
     reader.refuse(url.unwrap_or(version).line, complaint)
 }
 
+fn switch(reader: &mut Reader, options: &[Entry], key: &str) -> Option<bool> {
+    reader.parsed(key, &options.iter().find(|option| option.key == key)?.node)
+}
+
 fn read_env(reader: &mut Reader, entry: &Entry, lines: &mut Lines) -> IndexMap<String, Template> {
     let variables = reader.map(entry).iter().filter_map(|Entry { key, line, node }| {
         if key.is_empty() || key.contains(['=', '\0']) {
@@ -133,6 +148,25 @@ fn read_env(reader: &mut Reader, entry: &Entry, lines: &mut Lines) -> IndexMap<S
         Some((key.clone(), reader.template(key, node)?))
     });
     variables.collect()
+}
+
+/// One of CUDA's libraries, also as `cuBLAS` or `libcublas`.
+struct Library(String);
+
+impl std::str::FromStr for Library {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, known) =
+            (text.to_lowercase().trim_start_matches("lib").to_owned(), &CATALOG.cuda.libraries);
+        match known.contains_key(&name) {
+            true => Ok(Self(name)),
+            false => Err(format!(
+                "unknown library `{text}`; {}",
+                suggestion(&name, known.keys().map(String::as_str))
+            )),
+        }
+    }
 }
 
 /// `NAME` or `NAME=VERSION`.

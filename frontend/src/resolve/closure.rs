@@ -63,8 +63,14 @@ impl<'a> Walk<'a, '_> {
             }
             self.visit(dependency, root)?;
         }
-        self.ordered
-            .push((VendorPackage { component: root.component, file: package.file() }, record.clone()));
+        self.ordered.push((
+            VendorPackage {
+                component: root.component,
+                file: package.file(),
+                borrowed: package.borrowed.then(|| record.clone()),
+            },
+            record.clone(),
+        ));
         Ok(())
     }
 

@@ -4,8 +4,9 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::select::Start;
 use super::{DistroFiles, Stack};
-use crate::catalog::CATALOG;
+use crate::catalog::{CATALOG, DistroPackages, PerFamily};
 use crate::components::Component;
 use crate::distro::{Answer, Base, Family, PackageFile, Query, Record, Relation, Requirement, Wish};
 use crate::fetch::Fetcher;
@@ -28,6 +29,7 @@ impl Needs {
     /// `ours` describes every package of the stack.
     pub fn of(
         contents: &Contents,
+        start: &Start,
         base: &Base,
         stack: &Stack,
         ours: Vec<Record>,
@@ -52,7 +54,7 @@ impl Needs {
         let distro_rdma =
             contents.components.get(&Component::RdmaCore).is_some_and(|r| r.version == Wanted::Distro);
         let compiles = !stack.builds.is_empty();
-        let lists = |lists: &[(bool, &'static crate::catalog::PerFamily<crate::catalog::Wanted>)]| {
+        let lists = |lists: &[(bool, &'static PerFamily<DistroPackages>)]| {
             lists
                 .iter()
                 .filter(|(applies, _)| *applies)
@@ -65,6 +67,11 @@ impl Needs {
             (distro_rdma && is_devel, &rdma.devel),
         ]);
         before.extend(ours.iter().flat_map(|record| &record.requires));
+        let rebuilt = start.rebuild.iter().flat_map(|rebuild| rebuild.packages.iter().cloned());
+        let certificates = (stack.setup.needs_certificates && family == Family::Deb)
+            .then(|| Relation::any("ca-certificates"));
+        let by_name = rebuilt.chain(certificates).map(Requirement::from).collect_vec();
+        before.extend(&by_name);
         let before = unmet(before);
         let sysroot =
             lists(&[(compiles, &CATALOG.sysroot.install), (compiles && distro_rdma, &rdma.sysroot)]);

@@ -6,6 +6,7 @@
 mod agreement;
 mod closure;
 pub mod distro;
+mod repositories;
 pub mod select;
 #[cfg(test)]
 mod tests;
@@ -16,15 +17,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::arch::Arch;
 use crate::components::compiled::Build;
+use crate::components::setup::Setup;
 use crate::components::{Component, Versions};
-use crate::distro::{Family, PackageFile};
+use crate::distro::{Base, Family, ImageFile, PackageFile, Record};
+use crate::fetch::Download;
 use crate::image_name::PinnedImage;
+use crate::tags::{Extraction, Rebuild};
 use crate::tree::Layout;
 
 /// All that planning needs for one platform. Nothing in it can change behind its checksum.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Resolved {
     pub base: PinnedImage,
+    /// The deleted image that `base` and part of the stack stand in for.
+    pub rebuild: Option<Rebuild>,
     pub stack: Stack,
     pub distro: DistroFiles,
     /// Only if something is compiled.
@@ -40,9 +46,30 @@ pub struct Stack {
     pub versions: Versions,
     /// In the order of installation.
     pub vendor: Vec<VendorPackage>,
+    pub archives: Vec<Archive>,
     pub builds: Vec<Build>,
     /// The base's packages that ours take the place of.
     pub remove: Vec<String>,
+    /// Written over the base before anything else.
+    pub repairs: Vec<ImageFile>,
+    pub setup: Setup,
+}
+
+impl Stack {
+    fn empty(platform: Arch, base: &Base, repairs: Vec<ImageFile>) -> Self {
+        Self {
+            platform,
+            family: base.family,
+            layout: base.layout.clone(),
+            versions: Versions::new(),
+            vendor: Vec::new(),
+            archives: Vec::new(),
+            builds: Vec::new(),
+            remove: Vec::new(),
+            repairs,
+            setup: Setup::default(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -51,6 +78,21 @@ pub struct VendorPackage {
     pub component: Option<Component>,
     #[serde(flatten)]
     pub file: PackageFile,
+    /// The deb that it becomes, if the file is another distro's rpm.
+    pub borrowed: Option<Record>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Archive {
+    #[serde(flatten)]
+    pub download: Download,
+    pub extract: Vec<Extraction>,
+}
+
+impl Archive {
+    pub fn name(&self) -> &str {
+        self.download.url.rsplit('/').next().unwrap_or_default()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -3,21 +3,24 @@
 use std::collections::BTreeMap;
 
 use super::agreement::{Existing, agree};
+use super::select::Start;
 use crate::arch::Arch;
 use crate::catalog::CATALOG;
 use crate::components::cuda::{self, Release};
 use crate::components::nvidia::{Fit, Offers, Repository};
-use crate::components::{Component, Versions, cudnn, nccl};
-use crate::distro::{Available, Operator, Relation};
+use crate::components::{Component, Versions, cudnn, hardware, nccl};
+use crate::distro::{Available, Operator, Record, Relation};
 use crate::problem::{Key, Problem, listed};
 use crate::request::{Contents, Flavor};
 use crate::version::{Version, Wanted};
 
-const LIBRARIES: [(Component, fn(&Release) -> Offers); 2] =
+type OffersFor = fn(&Release) -> Offers;
+
+const LIBRARIES: [(Component, OffersFor); 2] =
     [(Component::Cudnn, cudnn::offers), (Component::Nccl, nccl::offers)];
 
 pub struct Choice<'a> {
-    /// The releases of the components that the request names.
+    /// The components that the request names, less the libraries that every base already has.
     pub versions: Versions,
     pub releases: BTreeMap<Arch, Release<'a>>,
 }
@@ -28,31 +31,29 @@ pub struct Root<'a> {
     pub package: &'a Available,
 }
 
-/// `base_cuda` is the release that the base already has, which then decides.
+/// The CUDA that the request is about: the base's if it has one, since that stays.
+pub fn wanted_cuda(contents: &Contents, starts: &BTreeMap<Arch, Start>) -> Result<Wanted, Problem> {
+    let of_base =
+        starts.values().find_map(|start| start.holds.get(&Component::Cuda)).cloned().map(Wanted::Prefix);
+    of_base.or_else(|| Some(contents.components.get(&Component::Cuda)?.version.clone())).ok_or_else(|| {
+        let library = contents.components.keys().next().copied().unwrap_or(Component::Cuda);
+        Problem::new(
+            library,
+            format!("{library} is built for one CUDA release, so the recipe needs `cuda` too"),
+        )
+    })
+}
+
 pub fn choose<'a>(
     contents: &Contents,
-    base_cuda: Option<&Version>,
+    starts: &BTreeMap<Arch, Start>,
     repositories: &'a BTreeMap<Arch, Repository>,
 ) -> Result<Choice<'a>, Problem> {
     let wanted = |component| contents.components.get(&component).map(|request| &request.version);
-    let existing =
-        repositories.iter().map(|(&arch, repository)| (arch, cuda::releases(repository))).collect();
-    let of_base = base_cuda.map(|version| Wanted::Prefix(version.clone()));
-    let Some(wanted_cuda) = of_base.as_ref().or(wanted(Component::Cuda)) else {
-        let library = contents.components.keys().next().copied().unwrap_or(Component::Cuda);
-        return Err(Problem::new(
-            library,
-            format!("{library} is built for one CUDA release, so the recipe needs `cuda` too"),
-        ));
-    };
-    let cuda = agree(Component::Cuda, wanted_cuda, &existing, "")?;
+    let cuda = choose_cuda(contents, &wanted_cuda(contents, starts)?, repositories)?;
     let mut versions = Versions::new();
     if let Some(wanted) = wanted(Component::Cuda) {
-        if !wanted.accepts(&cuda) {
-            let message =
-                format!("the base has CUDA {cuda}, not {wanted}; ask for that, or use a base without CUDA");
-            return Err(Problem::new(Component::Cuda, message));
-        }
+        keep(Component::Cuda, &cuda, wanted)?;
         versions.insert(Component::Cuda, cuda.clone());
     }
     let releases: BTreeMap<_, _> = repositories
@@ -62,6 +63,8 @@ pub fn choose<'a>(
 
     for (component, offers) in LIBRARIES {
         let Some(wanted) = wanted(component) else { continue };
+        let held: Vec<_> = starts.values().filter_map(|start| start.holds.get(&component)).collect();
+        held.iter().try_for_each(|held| keep(component, held, wanted))?;
         let agree_on = |least: Fit| {
             let fitting =
                 |release| offers(release).into_iter().filter(|(_, offer)| offer.fit >= least).map(|(v, _)| v);
@@ -69,60 +72,118 @@ pub fn choose<'a>(
                 releases.iter().map(|(&arch, release)| (arch, fitting(release).collect())).collect();
             agree(component, wanted, &existing, &format!(" for CUDA {cuda}"))
         };
-        versions.insert(component, agree_on(Fit::Made).or_else(|_| agree_on(Fit::Later))?);
+        if held.len() < starts.len() {
+            versions.insert(component, agree_on(Fit::Made).or_else(|_| agree_on(Fit::Later))?);
+        }
     }
     Ok(Choice { versions, releases })
 }
 
-/// The components' packages, then those of the recipe's `packages` that NVIDIA has.
+/// Of the releases that are wanted, one that the hardware can run.
+fn choose_cuda(
+    contents: &Contents,
+    wanted: &Wanted,
+    repositories: &BTreeMap<Arch, Repository>,
+) -> Result<Version, Problem> {
+    let mut existing: Existing =
+        repositories.iter().map(|(&arch, repository)| (arch, cuda::releases(repository))).collect();
+    let key =
+        if contents.components.contains_key(&Component::Cuda) { Component::Cuda.into() } else { Key::Base };
+    let newest =
+        agree(Component::Cuda, wanted, &existing, "").map_err(|problem| Problem { key, ..problem })?;
+    let Err(obstacle) = hardware::check(contents, &newest) else { return Ok(newest) };
+    existing
+        .values_mut()
+        .for_each(|releases| releases.retain(|release| hardware::check(contents, release).is_ok()));
+    agree(Component::Cuda, wanted, &existing, "").map_err(|_| {
+        let suitable =
+            listed(existing.into_values().reduce(|left, right| &left & &right).unwrap_or_default());
+        Problem {
+            message: format!("{}. CUDA releases that would do: {suitable}", obstacle.message),
+            ..obstacle
+        }
+    })
+}
+
+fn keep(component: Component, held: &Version, wanted: &Wanted) -> Result<(), Problem> {
+    let message = || {
+        format!(
+            "the base has {component} {held}, not {wanted}; ask for that, or use a base without {component}"
+        )
+    };
+    if wanted.accepts(held) { Ok(()) } else { Err(Problem::new(component, message())) }
+}
+
+/// What a rebuilt base held, the components' packages, then those of the recipe's `packages` that
+/// NVIDIA has. Of two with one name, the first counts.
 pub fn roots<'a>(
     contents: &Contents,
+    start: &Start,
+    installed: &[Record],
     versions: &Versions,
     release: &Release<'a>,
 ) -> Result<Vec<Root<'a>>, Problem> {
-    let mut roots = Vec::new();
-    let mut add = |component, packages: Vec<&'a Available>| {
-        roots.extend(packages.into_iter().map(|package| Root { component, package }));
-    };
-    if versions.contains_key(&Component::Cuda) {
-        add(Some(Component::Cuda), release.flavor_packages(contents.flavor)?);
+    let mut roots = Roots(Vec::new());
+    for pin in start.rebuild.iter().flat_map(|rebuild| &rebuild.packages) {
+        if release.repository.has(&pin.name) {
+            let package = release.choose(pin).ok_or_else(|| no_build(Key::Base, pin, release))?;
+            roots.add(Some(Component::owning(&pin.name)), [package]);
+        }
     }
-    if versions.contains_key(&Component::Cudnn) {
-        add(Some(Component::Cuda), release.packages(&CATALOG.cudnn_loads)?);
+    if let Some(request) = contents.components.get(&Component::Cuda) {
+        roots.add(Some(Component::Cuda), release.wanted_packages(request, contents.flavor)?);
     }
-    for (component, offers) in LIBRARIES {
-        let Some(offer) = versions.get(&component).and_then(|version| offers(release).remove(version)) else {
+    if contents.components.contains_key(&Component::Cudnn) {
+        roots.add(Some(Component::Cuda), release.libraries(&CATALOG.cudnn_loads, Flavor::Runtime));
+    }
+    for (component, offers) in
+        LIBRARIES.into_iter().filter(|(component, _)| contents.components.contains_key(component))
+    {
+        let held = start.holds.get(&component);
+        let Some(offer) =
+            held.or(versions.get(&component)).and_then(|version| offers(release).remove(version))
+        else {
             continue;
         };
-        let wanted = [Some(&offer.runtime), (contents.flavor == Flavor::Devel).then_some(&offer.devel)];
-        add(
+        // The headers must be of the very build that the base has. One from an archive has no package.
+        let mut present = roots.0.iter().map(|root| &root.package.record).chain(installed);
+        let build = match present.find(|record| record.name == offer.runtime) {
+            Some(record) if held.is_some() => record.version.clone(),
+            _ if held.is_some() => continue,
+            _ => offer.build,
+        };
+        let names = [Some(offer.runtime), (contents.flavor == Flavor::Devel).then_some(offer.devel)]
+            .into_iter()
+            .flatten();
+        roots.add(
             Some(component),
-            wanted.into_iter().flatten().filter_map(|relation| release.choose(relation)).collect(),
+            names.filter_map(|name| release.choose(&Relation::exactly(name, build.clone()))),
         );
     }
-    for wanted in contents.packages.iter().filter(|wanted| !release.repository.named(&wanted.name).is_empty())
-    {
-        let chosen = roots.iter().map(|root| &root.package.record).find(|record| record.name == wanted.name);
-        match chosen {
-            None => roots.push(Root {
-                component: None,
-                package: release.choose(wanted).ok_or_else(|| no_build(wanted, release))?,
-            }),
-            Some(record) if record.satisfies(wanted, release.repository.family) => {}
-            Some(record) => {
-                let message =
-                    format!("the recipe's components already bring {} {}", record.name, record.version);
-                return Err(Problem::new(Key::Package(wanted.name.clone()), message));
+    for wanted in contents.packages.iter().filter(|wanted| release.repository.has(&wanted.name)) {
+        let key = Key::Package(wanted.name.clone());
+        roots.add(None, [release.choose(wanted).ok_or_else(|| no_build(key, wanted, release))?]);
+    }
+    Ok(roots.0)
+}
+
+struct Roots<'a>(Vec<Root<'a>>);
+
+impl<'a> Roots<'a> {
+    fn add(&mut self, component: Option<Component>, packages: impl IntoIterator<Item = &'a Available>) {
+        for package in packages {
+            if !self.0.iter().any(|root| root.package.record.name == package.record.name) {
+                self.0.push(Root { component, package });
             }
         }
     }
-    Ok(roots)
 }
 
-fn no_build(wanted: &Relation, release: &Release) -> Problem {
+fn no_build(key: Key, wanted: &Relation, release: &Release) -> Problem {
     let version = wanted.limit(Operator::Exactly).map(|version| format!(" {version}")).unwrap_or_default();
     let builds = listed(release.repository.named(&wanted.name).iter().map(|build| &build.record.version));
-    let message =
-        format!("{}{version} does not exist for CUDA {}. Versions: {builds}", wanted.name, release.version);
-    Problem::new(Key::Package(wanted.name.clone()), message)
+    Problem::new(
+        key,
+        format!("NVIDIA has no {}{version} for CUDA {}. Versions: {builds}", wanted.name, release.version),
+    )
 }

@@ -1,5 +1,6 @@
 //! What our binary does inside build steps. It always runs natively, whatever the target.
 
+pub mod extract;
 pub mod package;
 pub mod paths;
 pub mod register;
@@ -33,6 +34,7 @@ pub enum Job {
     /// Downloads, by the names to save them under.
     Fetch(BTreeMap<String, Download>),
     Unpack(unpack::Job),
+    Extract(extract::Job),
     Package(package::Job),
     PrepareRegistration(register::Job),
 }
@@ -50,7 +52,7 @@ pub fn run() -> Result<()> {
     let job = serde_json::from_slice(&fs::read(Path::new(paths::JOB_FOLDER).join(paths::JOB_FILE))?)?;
     let site = Site::load()?;
     let fetcher = Fetcher::new(paths::DOWNLOADS, &site)?;
-    let (input, out, receipts) = (Path::new(paths::INPUT), Path::new(paths::OUT), Path::new(paths::RECEIPTS));
+    let (input, out) = (Path::new(paths::INPUT), Path::new(paths::OUT));
     match job {
         Job::Select(job) => report(select_from_mounts(&job, &site, &fetcher)),
         Job::ListToolchain(job) => report(toolchain::list(&job, Root(input), &site, &fetcher)),
@@ -59,16 +61,17 @@ pub fn run() -> Result<()> {
             let mut cached = files.keys().zip(fetcher.get_all(files.values())?);
             cached.try_for_each(|(name, path)| Ok(fs::copy(path, out.join(name)).map(drop)?))
         }
-        Job::Unpack(job) => job.run(&fetcher, out, receipts),
-        Job::Package(job) => job.run(input, out, receipts),
+        Job::Unpack(job) => job.run(&fetcher, out),
+        Job::Extract(job) => job.run(&fetcher, out),
+        Job::Package(job) => job.run(input, out),
         Job::PrepareRegistration(job) => job.run(input, out),
     }
 }
 
 fn select_from_mounts(job: &select::Job, site: &Site, fetcher: &Fetcher) -> Result<impl Serialize> {
-    let mounts: Vec<_> = job.platforms.iter().map(|&arch| (arch, PathBuf::from(paths::base(arch)))).collect();
+    let mounts: Vec<_> = job.starts.keys().map(|&arch| (arch, PathBuf::from(paths::base(arch)))).collect();
     let bases = mounts.iter().map(|(arch, path)| Ok((*arch, Base::read(path)?))).collect::<Result<_>>()?;
-    select::select(job, &bases, site, fetcher)
+    select::Selector { job, bases: &bases, site, fetcher }.select()
 }
 
 fn report(found: Result<impl Serialize>) -> Result<()> {

@@ -8,7 +8,7 @@ use glob::Pattern;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::unpack::unpack_one;
+use super::unpack::keep_receipt;
 use crate::arch::Arch;
 use crate::components::compiled::Build;
 use crate::distro::{Family, Parcel};
@@ -23,7 +23,7 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn run(&self, installed: &Path, out: &Path, receipts: &Path) -> Result<()> {
+    pub fn run(&self, installed: &Path, out: &Path) -> Result<()> {
         let files = self.assign_files(installed)?;
         let mut tree = Tree::new(out, &self.layout)?;
         for (package, record) in self.build.records(self.family) {
@@ -35,7 +35,7 @@ impl Job {
                 Parcel { record: &record, replaces, license, arch: self.platform, root: installed, files };
             let packed = tempfile::NamedTempFile::new()?;
             std::fs::write(&packed, self.family.pack(&parcel)?)?;
-            unpack_one(self.family, &package.name, packed.path(), &mut tree, receipts)?;
+            keep_receipt(self.family, &package.name, self.family.unpack(packed.path(), &mut tree)?)?;
         }
         tree.finish()
     }

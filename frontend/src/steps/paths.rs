@@ -28,6 +28,7 @@ pub fn base(arch: Arch) -> String {
     format!("/bases/{}", arch.deb())
 }
 
+/// Where a later step finds a layer's [`RECEIPTS`].
 pub fn receipts(layer: usize) -> String {
-    format!("{RECEIPTS}/{layer}")
+    format!("/layers/{layer}")
 }

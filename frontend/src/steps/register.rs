@@ -9,44 +9,78 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::paths;
-use crate::components::cuda;
-use crate::distro::{Family, Receipt, Registration, file_name};
+use crate::components::cudnn;
+use crate::components::setup::Setup;
+use crate::distro::{Family, FileContents, ImageFile, Receipt, Registration, file_name};
 use crate::shell::Script;
 use crate::tree::{Access, Listed, Role, under};
-use crate::version::Version;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Job {
     pub family: Family,
     /// Each package's name and the number of its layer, in the order of installation.
     pub packages: Vec<(String, usize)>,
-    pub cuda: Option<Version>,
+    /// The same for archives, which have no entry in a database.
+    pub archives: Vec<(String, usize)>,
+    pub setup: Setup,
 }
 
 impl Job {
     /// `below` is what the layers are stacked on.
     pub fn run(&self, below: &Path, out: &Path) -> Result<()> {
-        let mut registrations = Vec::new();
         let mut stack = Stacked { below, family: self.family, paths: BTreeMap::new() };
-        for (name, layer) in &self.packages {
-            let (receipts, hollow) = (paths::receipts(*layer), file_name(name, self.family));
-            let receipt: Receipt =
-                serde_json::from_slice(&fs::read(Path::new(&receipts).join(file_name(name, "json")))?)?;
+        let mut links = self.setup.links.clone();
+        let mut receipts = Vec::new();
+        for (name, layer) in self.packages.iter().chain(&self.archives) {
+            let receipt = Receipt::read(&paths::receipts(*layer), name)?;
             receipt.listing.iter().try_for_each(|entry| stack.add(name, entry))?;
-            fs::copy(Path::new(&receipts).join(&hollow), out.join(&hollow))?;
+            links.extend(receipt.listing.iter().filter_map(|entry| cudnn::plain_header(&entry.path)));
+            receipts.push(receipt);
+        }
+        let mut registrations = Vec::new();
+        for ((name, layer), receipt) in self.packages.iter().zip(receipts) {
+            let hollow = file_name(name, self.family);
+            fs::copy(Path::new(&paths::receipts(*layer)).join(&hollow), out.join(&hollow))?;
             registrations
                 .push(Registration { hollow: format!("{}/{hollow}", paths::IN_IMAGE_FILES), receipt });
         }
-        let mut finish = Script::new();
-        if let Some(version) = &self.cuda {
-            cuda::finish(&mut finish, version);
-        }
-        // That cache holds inode numbers and times, and only speeds up the next run.
-        finish.code("ldconfig\nrm -f /var/cache/ldconfig/aux-cache");
+        let finish = finish(&links, &self.setup.files, out)?;
         let script =
             format!("{}{}{finish}", stack.restore_directories(), self.family.register(&registrations));
         Ok(fs::write(out.join(paths::REGISTER_SCRIPT), script)?)
     }
+}
+
+/// Adds what the packages have not, and updates the loader's cache.
+fn finish(links: &BTreeMap<String, String>, files: &[ImageFile], out: &Path) -> Result<Script> {
+    let mut script = Script::new();
+    for (link, target) in links {
+        script.run_then(["test", "-e", link], "||").run(["ln", "-s", "--", target, link]);
+    }
+    for (number, file) in files.iter().enumerate() {
+        fs::write(out.join(number.to_string()), file.bytes()?)?;
+        let source = format!("{}/{number}", paths::IN_IMAGE_FILES);
+        match file.contents {
+            FileContents::Appended(_) => script.run_then(["test", "!", "-e", &file.path], "||").run([
+                "sh",
+                "-c",
+                r#"cat "$0" >>"$1""#,
+                &source,
+                &file.path,
+            ]),
+            _ => script.run_then(["test", "-e", &file.path], "||").run([
+                "install",
+                "-D",
+                "-m",
+                &format!("{:o}", file.mode),
+                &source,
+                &file.path,
+            ]),
+        };
+    }
+    // That cache holds inode numbers and times, and only speeds up the next run.
+    script.code("ldconfig\nrm -f /var/cache/ldconfig/aux-cache");
+    Ok(script)
 }
 
 /// What stacking does that a package manager would not: a later layer's directory brings its own

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 use serde::{Deserialize, Serialize};
 
-use super::layout::{Filters, Layout};
+use super::layout::{Filters, Layout, PathFilter};
 use super::links::{resolve, under};
 
 pub enum Kind<'a> {
@@ -57,19 +57,20 @@ pub struct Listed {
     pub attributes: Attributes,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Directory,
     /// A directory that the package does not list, made to hold something that it does.
     Parent,
     File,
-    Symlink,
+    Symlink(String),
 }
 
 pub struct Tree {
     root: PathBuf,
     links: BTreeMap<PathBuf, PathBuf>,
     filters: Filters,
+    trimmed: Filters,
     relative_links: bool,
     directories: BTreeMap<PathBuf, Attributes>,
     listing: Vec<Listed>,
@@ -82,6 +83,7 @@ impl Tree {
             root: root.to_owned(),
             links: layout.links.clone(),
             filters: Filters::new(&layout.filters)?,
+            trimmed: Filters::new(&[])?,
             relative_links: false,
             directories: BTreeMap::new(),
             listing: Vec::new(),
@@ -98,9 +100,22 @@ impl Tree {
         Ok(tree)
     }
 
-    /// Whether the layout's filters let a file of this name in.
+    /// Leaves files out, as the layout's filters do, but also out of the package database.
+    pub fn trimming(self, filters: &[PathFilter]) -> Result<Self> {
+        Ok(Self { trimmed: Filters::new(filters)?, ..self })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Whether a file of this name would be written.
     pub fn keeps(&self, name: &Path) -> bool {
-        self.filters.keep(&absolute(name), false)
+        self.filters.keep(&absolute(name), false) && !self.trims(name)
+    }
+
+    pub fn trims(&self, name: &Path) -> bool {
+        !self.trimmed.keep(&absolute(name), false)
     }
 
     pub fn add(&mut self, name: &Path, kind: Kind, attributes: Attributes) -> Result<()> {
@@ -110,7 +125,8 @@ impl Tree {
             "{} has `..` in it",
             name.display()
         );
-        if !self.filters.keep(&path, matches!(kind, Kind::Directory | Kind::Symlink(_))) {
+        if !self.filters.keep(&path, matches!(kind, Kind::Directory | Kind::Symlink(_))) || self.trims(&path)
+        {
             return Ok(());
         }
         self.write(&path, kind, attributes).with_context(|| format!("cannot write {}", path.display()))
@@ -126,7 +142,7 @@ impl Tree {
         self.directories
             .iter()
             .rev()
-            .try_for_each(|(path, attributes)| self.apply(path, Role::Directory, attributes))
+            .try_for_each(|(path, attributes)| self.apply(path, &Role::Directory, attributes))
     }
 
     fn write(&mut self, path: &Path, kind: Kind, attributes: Attributes) -> Result<()> {
@@ -162,11 +178,11 @@ impl Tree {
             Kind::Symlink(target) => {
                 symlink(self.link_text(&place, target), &on_disk)?;
                 self.links.insert(place.clone(), target.to_owned());
-                role = Role::Symlink;
+                role = Role::Symlink(target.to_string_lossy().into_owned());
             }
             Kind::Directory => unreachable!("handled above"),
         }
-        self.apply(&place, role, &attributes)?;
+        self.apply(&place, &role, &attributes)?;
         self.list(&place, role, attributes);
         Ok(())
     }
@@ -209,13 +225,13 @@ impl Tree {
         self.listing.push(Listed { path: path.to_string_lossy().into_owned(), role, attributes });
     }
 
-    fn apply(&self, path: &Path, role: Role, attributes: &Attributes) -> Result<()> {
+    fn apply(&self, path: &Path, role: &Role, attributes: &Attributes) -> Result<()> {
         let (on_disk, Access { mode, uid, gid }) = (under(&self.root, path), attributes.access);
         // Before the mode, because a change of owner clears set-id bits.
         if (uid, gid) != (0, 0) {
             lchown(&on_disk, Some(uid), Some(gid))?;
         }
-        if role != Role::Symlink {
+        if !matches!(role, Role::Symlink(_)) {
             fs::set_permissions(&on_disk, Permissions::from_mode(mode))?;
         }
         let time = Timespec { tv_sec: attributes.modified.try_into()?, tv_nsec: 0 };

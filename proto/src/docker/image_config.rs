@@ -68,6 +68,17 @@ impl ImageConfig {
         }
     }
 
+    /// The value of a label.
+    pub fn label(&self, name: &str) -> Option<&str> {
+        self.config.labels.get(name)?.as_str()
+    }
+
+    /// Sets the entrypoint and, as `ENTRYPOINT` does, drops the inherited command.
+    pub fn set_entrypoint(&mut self, words: &[&str]) {
+        self.config.other.insert("Entrypoint".to_owned(), words.into());
+        self.config.other.remove("Cmd");
+    }
+
     /// Sets a label.
     pub fn set_label(&mut self, name: &str, value: &str) {
         self.config.labels.insert(name.to_owned(), value.into());

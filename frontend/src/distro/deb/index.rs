@@ -13,11 +13,12 @@ use crate::distro::Available;
 use crate::fetch::{Download, Fetcher};
 use crate::tree::decompress;
 
+pub const START: &str = "Release";
 const INDEX: &str = "Packages.gz";
 
 pub fn read(fetcher: &Fetcher, url: &str, arch: Arch) -> Result<Vec<Available>> {
-    let release = fetcher.read(&format!("{url}Release"))?;
-    let index = find_index(&release, url).with_context(|| format!("cannot read {url}Release"))?;
+    let release = fetcher.read(&format!("{url}{START}"))?;
+    let index = find_index(&release, url).with_context(|| format!("cannot read {url}{START}"))?;
     let text = decompress(BufReader::new(File::open(fetcher.get(&index)?)?))?;
     let stanzas = Deb822::iter_paragraphs_from_reader(BufReader::new(text));
     let for_arch =
@@ -40,5 +41,5 @@ fn available(stanza: &Paragraph, url: &str) -> Result<Available> {
         sha256: field(stanza, "SHA256")?.parse()?,
         size: Some(field(stanza, "Size")?.parse()?),
     };
-    Ok(Available { record: read_record(stanza)?, download })
+    Ok(Available { record: read_record(stanza)?, download, borrowed: false })
 }

@@ -1,10 +1,12 @@
 //! Debian, Ubuntu and their kin.
 
 pub mod apt;
+mod checksums;
 pub mod database;
 pub mod index;
 pub mod pack;
 pub mod scripts;
+pub mod sources;
 pub mod unpack;
 
 use std::cmp::Ordering;

@@ -5,13 +5,13 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use md5::{Digest, Md5};
 use tar::EntryType;
 
+use super::checksums::Hashing;
 use super::{append_file, assemble};
 use crate::distro::Receipt;
 use crate::tree::{Access, Attributes, Kind, Tree, decompress};
@@ -40,7 +40,7 @@ pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
         let name = member.header().identifier().to_owned();
         let contents = BufReader::with_capacity(1 << 17, member);
         if name.starts_with(b"control.tar") {
-            control = Some(read_control(decompress(contents)?)?);
+            control = Some(read_control(decompress(contents)?, tree)?);
         } else if name.starts_with(b"data.tar") {
             let mut control = control.context("it has no control archive")?;
             let data = unpack_data(decompress(contents)?, &mut control, tree)?;
@@ -55,7 +55,7 @@ pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
     bail!("it has no data archive")
 }
 
-fn read_control(input: impl Read) -> Result<Control> {
+fn read_control(input: impl Read, tree: &Tree) -> Result<Control> {
     let archive = tar::Builder::new(Vec::new());
     let mut control =
         Control { archive, conffiles: Vec::new(), missing_checksums: Some(Checksums::default()) };
@@ -64,14 +64,31 @@ fn read_control(input: impl Read) -> Result<Control> {
         let mut contents = Vec::new();
         entry.read_to_end(&mut contents)?;
         match entry.path()?.file_name().and_then(|name| name.to_str()) {
-            Some("md5sums") => control.missing_checksums = None,
+            Some("md5sums") => {
+                control.missing_checksums = None;
+                let is_trimmed = |line: &[u8]| {
+                    String::from_utf8_lossy(line)
+                        .trim_end()
+                        .split_once("  ")
+                        .is_some_and(|(_, name)| tree.trims(Path::new(name)))
+                };
+                contents = contents
+                    .split_inclusive(|&byte| byte == b'\n')
+                    .filter(|line| !is_trimmed(line))
+                    .flatten()
+                    .copied()
+                    .collect();
+            }
             Some("conffiles") => {
                 let lines = std::str::from_utf8(&contents)?.lines().filter(|line| line.starts_with('/'));
                 control.conffiles = lines.map(|line| line.trim_end().to_owned()).collect();
             }
             _ => {}
         }
-        control.archive.append(entry.header(), contents.as_slice())?;
+        let mut header = entry.header().clone();
+        header.set_size(contents.len() as u64);
+        header.set_cksum();
+        control.archive.append(&header, contents.as_slice())?;
     }
     Ok(control)
 }
@@ -83,6 +100,9 @@ fn unpack_data(input: impl Read, control: &mut Control, tree: &mut Tree) -> Resu
     for entry in tar::Archive::new(input).entries()? {
         let mut entry = entry?;
         let (mut header, path) = (entry.header().clone(), entry.path()?.into_owned());
+        if tree.trims(&path) {
+            continue;
+        }
         let target = entry.link_name()?.unwrap_or_default().into_owned();
         let attributes = attributes(&header)?;
         let is_conffile =
@@ -99,10 +119,7 @@ fn unpack_data(input: impl Read, control: &mut Control, tree: &mut Tree) -> Resu
                 header.set_entry_type(EntryType::Regular);
             }
             EntryType::Regular | EntryType::Continuous => {
-                let mut contents = Hashing {
-                    inner: &mut entry,
-                    hasher: control.missing_checksums.as_ref().map(|_| Md5::new()),
-                };
+                let mut contents = Hashing::new(&mut entry, control.missing_checksums.is_some());
                 if is_conffile {
                     kept_bytes += (&mut contents).take(MAX_METADATA_BYTES).read_to_end(&mut kept)? as u64;
                     anyhow::ensure!(
@@ -112,8 +129,9 @@ fn unpack_data(input: impl Read, control: &mut Control, tree: &mut Tree) -> Resu
                 } else {
                     tree.add(&path, Kind::File(&mut contents), attributes)?;
                 }
-                if let Some((checksums, hasher)) = control.missing_checksums.as_mut().zip(contents.hasher) {
-                    checksums.add(tree, &path, hex::encode(hasher.finalize()));
+                if let Some((checksums, checksum)) = control.missing_checksums.as_mut().zip(contents.finish())
+                {
+                    checksums.add(tree, &path, checksum);
                 }
             }
             other => {
@@ -148,20 +166,5 @@ impl Checksums {
             self.text.extend([checksum.as_bytes(), b"  ", name, b"\n"].concat());
             self.by_path.insert(path.to_owned(), checksum);
         }
-    }
-}
-
-struct Hashing<R> {
-    inner: R,
-    hasher: Option<Md5>,
-}
-
-impl<R: Read> Read for Hashing<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.inner.read(buffer)?;
-        if let Some(hasher) = &mut self.hasher {
-            hasher.update(&buffer[..count]);
-        }
-        Ok(count)
     }
 }

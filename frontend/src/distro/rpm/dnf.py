@@ -13,7 +13,6 @@ from xml.sax.saxutils import escape, quoteattr
 
 import dnf
 import hawkey
-import rpm
 
 Json = dict[str, Any]
 
@@ -24,7 +23,6 @@ FLAGS = {"<<": "LT", "<=": "LE", "=": "EQ", ">=": "GE", ">>": "GT"}
 
 def open_base(job: Json) -> dnf.Base:
     root = job["root"]
-    rpm.addMacro("_dbpath", job["database"])
     base = dnf.Base()
     conf = base.conf
     settings = [root + path for path in ("/etc/dnf/dnf.conf", "/etc/yum.conf") if os.path.isfile(root + path)]
@@ -127,13 +125,13 @@ def listed(package: dnf.package.Package) -> Json:
     }
 
 
-def grant_onto_base(base: dnf.Base, index: int) -> Json:
+def grant_onto_base(base: dnf.Base, index: int, arch: str) -> Json:
     base.reset(goal=True)
     try:
         base.install(wish_name(index))
         base.resolve()
     except dnf.exceptions.DepsolveError as error:
-        return {"Err": str(error).strip().replace(f"{wish_name(index)}-1-1", "the recipe")}
+        return {"Err": str(error).strip().replace("package wanted-", "wanted-").replace(f"{wish_name(index)}-1-1.{arch}", "the recipe")}
     return {"Ok": [listed(package) for package in base.transaction.install_set if package.reponame != OWN_REPO]}
 
 
@@ -149,6 +147,7 @@ def grant_alone(base: dnf.Base, wish: Json, arch: str) -> Json:
 
 def main() -> None:
     job = json.load(sys.stdin)
+    arch = job["arch"]
     if job["uncompiled"]:
         borrow_provides(job)
     with open_base(job) as base:
@@ -157,7 +156,7 @@ def main() -> None:
         names = [record["name"] for record in job["ours"]]
         base.sack.add_excludes(base.sack.query().available().filter(name=names, reponame__neq=OWN_REPO))
         answers = [
-            grant_onto_base(base, index) if wish["onto_base"] else grant_alone(base, wish, job["arch"])
+            grant_onto_base(base, index, arch) if wish["onto_base"] else grant_alone(base, wish, arch)
             for index, wish in enumerate(job["wishes"])
         ]
     Path(job["output"]).write_text(json.dumps(answers))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -32,10 +32,13 @@ struct Listed {
 
 pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer>> {
     let database = database::find(base).context("the base has no rpm database")?;
-    let release = OsRelease::parse(&base.read("/etc/os-release").unwrap_or_default()).version;
+    let release = OsRelease::read(base).version;
+    // Debian's rpm looks in the home folder, and the libraries under dnf each read its settings anew.
+    let folder = database.parent().unwrap_or(base.0).strip_prefix(base.0)?;
+    fs::create_dir_all("/etc/rpm")?;
+    fs::write("/etc/rpm/macros", format!("%_dbpath /{}\n", folder.display()))?;
     let job = json!({
         "root": base.0,
-        "database": Path::new("/").join(database.parent().unwrap_or(base.0).strip_prefix(base.0)?),
         "release": release.split('.').next(),
         "arch": query.arch.rpm(),
         "cache": INDEXES,

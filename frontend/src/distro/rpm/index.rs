@@ -11,8 +11,10 @@ use crate::distro::{Available, Operator, Record, Relation};
 use crate::fetch::{Download, Fetcher};
 use crate::tree::decompress;
 
+pub const START: &str = "repodata/repomd.xml";
+
 pub fn read(fetcher: &Fetcher, url: &str, arch: Arch) -> Result<Vec<Available>> {
-    let repomd = format!("{url}repodata/repomd.xml");
+    let repomd = format!("{url}{START}");
     let index = find_index(&fetcher.read(&repomd)?, url).with_context(|| format!("cannot read {repomd}"))?;
     let xml = BufReader::new(decompress(BufReader::new(File::open(fetcher.get(&index)?)?))?);
     let parse = || -> Result<_> {
@@ -153,6 +155,7 @@ impl Package {
         Ok(Available {
             record,
             download: self.location.download(url, &self.checksum, Some(self.size.package))?,
+            borrowed: false,
         })
     }
 }

@@ -5,6 +5,7 @@ pub mod dnf;
 pub mod index;
 pub mod pack;
 pub mod scripts;
+pub mod sources;
 pub mod unpack;
 
 use std::cmp::Ordering;

@@ -29,7 +29,11 @@ pub fn register(packages: &[Registration]) -> Script {
     let mut script = start();
     // The digests cover payloads, which these packages no longer have.
     let command = ["rpm", "--install", "--justdb", "--nodigest", "--nosignature", "--ignoresize"];
-    script.run(command.into_iter().chain(packages.iter().map(|package| package.hollow.as_str())));
+    let trimmed =
+        packages.iter().flat_map(|package| &package.receipt.trimmed).flat_map(|path| ["--excludepath", path]);
+    script.run(
+        command.into_iter().chain(trimmed).chain(packages.iter().map(|package| package.hollow.as_str())),
+    );
     script.run(["export", &format!("TMPDIR={IN_IMAGE_TEMPORARY}")]).code("scriptlet=$TMPDIR/scriptlet");
     let receipts = || packages.iter().map(|package| &package.receipt);
     receipts().for_each(|receipt| run_scriptlets(&mut script, receipt, Moment::BeforeAll));
@@ -71,7 +75,7 @@ fn run_scriptlets(script: &mut Script, receipt: &Receipt, now: Moment) {
         }
         script.code(match now {
             Moment::BeforeAll | Moment::Before => "}",
-            Moment::After | Moment::AfterAll => "} || echo 'warning: a script of a package failed' >&2",
+            _ => "} || echo 'warning: a script of a package failed' >&2",
         });
     }
 }

@@ -28,6 +28,12 @@ pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
         listing: tree.take_listing(),
         scriptlets: scriptlets(&metadata),
         prefixes: prefixes.iter().map(ToString::to_string).collect(),
+        trimmed: metadata
+            .get_file_paths()?
+            .iter()
+            .filter(|path| tree.trims(path))
+            .map(|path| path.display().to_string())
+            .collect(),
         ..Receipt::default()
     };
     Ok((receipt, headers))
@@ -87,6 +93,8 @@ fn scriptlets(metadata: &PackageMetadata) -> Vec<Scriptlet> {
         (Moment::Before, IndexTag::RPMTAG_PREINPROG, IndexTag::RPMTAG_PREIN),
         (Moment::After, IndexTag::RPMTAG_POSTINPROG, IndexTag::RPMTAG_POSTIN),
         (Moment::AfterAll, IndexTag::RPMTAG_POSTTRANSPROG, IndexTag::RPMTAG_POSTTRANS),
+        (Moment::BeforeRemoval, IndexTag::RPMTAG_PREUNPROG, IndexTag::RPMTAG_PREUN),
+        (Moment::AfterRemoval, IndexTag::RPMTAG_POSTUNPROG, IndexTag::RPMTAG_POSTUN),
     ];
     let header = &metadata.header;
     let scriptlet = |(moment, interpreter, body)| {

@@ -1,0 +1,135 @@
+# What is taken from distros, and where closed ones went. `mod.rs` describes each field.
+
+compilers:
+  deb: [build-essential]
+  rpm: [gcc-c++, make, findutils]
+
+distro-rdma:
+  runtime:
+    deb: [libibverbs1, ibverbs-providers, librdmacm1, libibumad3, ibverbs-utils, rdmacm-utils]
+    rpm: [libibverbs, librdmacm, libibumad, libibverbs-utils, librdmacm-utils]
+  devel:
+    deb: [libibverbs-dev, librdmacm-dev, libibumad-dev]
+    rpm: [rdma-core-devel]
+  sysroot:
+    deb: [libibverbs-dev, librdmacm-dev]
+    rpm: [rdma-core-devel, libibverbs, librdmacm]
+
+sysroot:
+  install:
+    deb: [g++, libc6-dev, libnl-3-dev, libnl-route-3-dev]
+    rpm:
+      - glibc
+      - glibc-devel
+      - glibc-headers | glibc-headers-x86 | glibc-devel
+      - kernel-headers
+      - gcc
+      - libgcc
+      - libstdc++
+      - libstdc++-devel
+      - libnl3
+      - libnl3-devel
+  keep:
+    - gcc
+    - glibc*
+    - ibverbs-providers
+    - kernel-headers
+    - libc6*
+    - libgcc*
+    - libibverbs*
+    - libnl*
+    - librdmacm*
+    - libstdc++*
+    - linux-libc-dev
+    - rdma-core-devel
+
+toolchain:
+  image: debian:12-slim
+  compiler: [clang-14, lld-14, binutils, cmake, ninja-build, make, pkgconf, ccache, python3-minimal, xz-utils, bzip2]
+  dnf: [python3-dnf, rpm]
+  skip:
+    - "lib*san[0-9]*"
+    - libc-dev-bin
+    - libc6-dev
+    - libclang1-*
+    - libcrypt-dev
+    - libgcc-*-dev
+    - libobjc*
+    - libstdc++-*-dev
+    - linux-libc-dev
+    - llvm-*-linker-tools
+
+archived-images:
+  - centos:*
+  - cuda*:*centos*
+  - debian:[89]*
+  - debian:1[01]*
+  - debian:jessie*
+  - debian:stretch*
+  - debian:buster*
+  - debian:bullseye*
+  - ubuntu:*.10
+  - ubuntu:?[13579].04
+
+archives:
+  - id: centos
+    versions: ["6"]
+    files: &yum [/etc/yum.repos.d/*.repo]
+    replace:
+      - &no-mirror-list ["\nmirrorlist=http://mirrorlist.centos.org", "\n#mirrorlist=http://mirrorlist.centos.org"]
+      - ["#baseurl=http://mirror.centos.org/centos/$releasever/", "baseurl=http://vault.centos.org/6.10/"]
+  - id: centos
+    versions: ["7"]
+    files: *yum
+    replace:
+      - *no-mirror-list
+      - ["#baseurl=http://mirror.centos.org/", "baseurl=http://mirror.centos.org/"]
+      - ["# baseurl=http://mirror.centos.org/", "baseurl=http://mirror.centos.org/"]
+      - ["http://mirror.centos.org/centos/$releasever/", &vault7 "https://vault.centos.org/{altarch/}7.9.2009/"]
+      - ["http://mirror.centos.org/altarch/$releasever/", *vault7]
+      - ["http://mirror.centos.org/$contentdir/$releasever/", *vault7]
+      - ["http://mirror.centos.org/", "https://vault.centos.org/"]
+    # centos-release-scl would bring dead addresses, but it keeps files that are already there.
+    add:
+      /etc/yum.repos.d/CentOS-SCLo-scl.repo: |
+        [centos-sclo-sclo]
+        name=CentOS-7 - SCLo sclo
+        baseurl=https://vault.centos.org/{section}/7/sclo/$basearch/sclo/
+        skip_if_unavailable=1
+        gpgcheck=1
+        gpgkey=file:///etc/pki/rpm-gpg/RPM-GPG-KEY-CentOS-SIG-SCLo
+      /etc/yum.repos.d/CentOS-SCLo-scl-rh.repo: |
+        [centos-sclo-rh]
+        name=CentOS-7 - SCLo rh
+        baseurl=https://vault.centos.org/{section}/7/sclo/$basearch/rh/
+        skip_if_unavailable=1
+        gpgcheck=1
+        gpgkey=file:///etc/pki/rpm-gpg/RPM-GPG-KEY-CentOS-SIG-SCLo
+  - id: centos
+    versions: ["8"]
+    files: *yum
+    replace:
+      - *no-mirror-list
+      - ["#baseurl=http://mirror.centos.org/$contentdir/$releasever/", "baseurl=https://vault.centos.org/8.5.2111/"]
+      - ["#baseurl=http://mirror.centos.org/", "baseurl=https://vault.centos.org/"]
+  - id: debian
+    versions: ["8", "9", "10", "11"]
+    files: [/etc/apt/sources.list, /etc/apt/sources.list.d/*.list]
+    replace:
+      - ["deb http://deb.debian.org/debian jessie-updates", "# deb http://archive.debian.org/debian jessie-updates"]
+      - ["deb http://deb.debian.org/debian stretch-updates", "# deb http://archive.debian.org/debian stretch-updates"]
+      - ["http://deb.debian.org/", "http://archive.debian.org/"]
+      - ["http://security.debian.org/", "http://archive.debian.org/"]
+    add:
+      /etc/apt/apt.conf.d/99-archived-release: |
+        Acquire::Check-Valid-Until "false";
+  - id: ubuntu
+    versions:
+      ["14.10", "15.04", "15.10", "16.10", "17.04", "17.10", "18.10", "19.04", "19.10",
+       "20.10", "21.04", "21.10", "22.10", "23.04", "23.10", "24.10", "25.04", "25.10"]
+    files: [/etc/apt/sources.list, /etc/apt/sources.list.d/ubuntu.sources]
+    replace:
+      - ["http://archive.ubuntu.com/ubuntu", &old-releases "http://old-releases.ubuntu.com/ubuntu"]
+      - ["http://security.ubuntu.com/ubuntu", *old-releases]
+      - ["http://ports.ubuntu.com/ubuntu-ports", *old-releases]
+

@@ -1,0 +1,44 @@
+//! apt's settings for a vendor's repository.
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+
+use crate::distro::image_file::{Contents, ImageFile, Unwanted};
+use crate::tags::VendorRepository;
+
+pub fn repository_file(name: &str) -> String {
+    format!("/etc/apt/sources.list.d/{name}.list")
+}
+
+pub fn repository_files(repository: &VendorRepository, armoured_key: &str) -> Result<Vec<ImageFile>> {
+    // Older apt reads only binary keys, and the armour's body is just that in base64.
+    let lines = armoured_key.lines().map(str::trim).skip_while(|line| !line.starts_with("-----BEGIN PGP"));
+    let body: String =
+        lines.skip_while(|line| !line.is_empty()).take_while(|line| !line.starts_with(['=', '-'])).collect();
+    ensure!(!body.is_empty(), "{}{} is not a PGP key", repository.url, repository.key);
+    let key = format!("/etc/apt/trusted.gpg.d/nvidia-{}.gpg", repository.key.trim_end_matches(".pub"));
+    // To apt, `./` makes this another source than the `/` of NVIDIA's cuda-keyring package, so the
+    // two do not conflict over `Signed-By` when a user installs that.
+    let source = format!("deb {} ./\n", repository.url);
+    Ok(vec![ImageFile::new(key, Contents::Base64(body)), ImageFile::text(&repository.file, source)])
+}
+
+/// Unlike a hold, this lets headers be installed later, and any version by name.
+pub fn refuse(unwanted: &[Unwanted]) -> ImageFile {
+    let by_version = unwanted
+        .iter()
+        .into_group_map_by(|build| &build.version)
+        .into_iter()
+        .sorted_by_key(|(version, _)| *version);
+    let pins = by_version.map(|(version, builds)| {
+        // apt takes a pattern that ends in `*` as a plain prefix, so each becomes a regular expression.
+        let version = version.replace('.', "[.]").replace('+', "[+]").replace('*', ".*");
+        format!(
+            "Package: {}\nPin: version /^{version}$/\nPin-Priority: -1\n",
+            builds.iter().map(|build| &build.name).join(" ")
+        )
+    });
+    let text =
+        format!("# Builds for other CUDA releases than this image's.\n{}", pins.collect_vec().join("\n"));
+    ImageFile::text("/etc/apt/preferences.d/00-cuda-release", text)
+}

@@ -1,0 +1,28 @@
+//! yum's and dnf's settings for a vendor's repository.
+
+use itertools::Itertools;
+
+use crate::distro::image_file::{Contents, ImageFile, Unwanted};
+use crate::tags::VendorRepository;
+
+pub fn repository_file(name: &str) -> String {
+    format!("/etc/yum.repos.d/{name}.repo")
+}
+
+pub fn repository_files(repository: &VendorRepository, armoured_key: &str) -> Vec<ImageFile> {
+    let id = repository.file.rsplit('/').next().unwrap_or_default().trim_end_matches(".repo");
+    let suffix = if id == "cuda" { String::new() } else { format!("-{id}") };
+    let key = format!("/etc/pki/rpm-gpg/RPM-GPG-KEY-NVIDIA{suffix}");
+    let settings = format!(
+        "[{id}]\nname={id}\nbaseurl={}\nenabled=1\ngpgcheck=1\ngpgkey=file://{key}\n",
+        repository.url
+    );
+    vec![ImageFile::text(key, armoured_key), ImageFile::text(&repository.file, settings)]
+}
+
+/// Unlike a version lock, this needs no plug-in and lets headers be installed later.
+pub fn refuse(unwanted: &[Unwanted], repository_files: &[String]) -> Vec<ImageFile> {
+    let patterns = unwanted.iter().map(|Unwanted { name, version }| format!("{name}-{version}.*")).join(" ");
+    let setting = format!("\n# Builds for other CUDA releases than this image's.\nexclude={patterns}\n");
+    repository_files.iter().map(|file| ImageFile::new(file, Contents::Appended(setting.clone()))).collect()
+}

@@ -1,0 +1,50 @@
+//! The image's variables, labels and entrypoint.
+
+use gpufile_llb::docker::ImageConfig;
+
+use crate::components::{hardware, setup};
+use crate::problem::{Key, Problem};
+use crate::request::Request;
+use crate::resolve::Resolved;
+use crate::tags::Rebuild;
+
+/// What Docker gives a container whose image sets none.
+pub const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// The configuration of the base that the user asked for, whether it was pulled or is being rebuilt.
+pub fn starting_config(pulled: &ImageConfig, rebuild: Option<&Rebuild>) -> ImageConfig {
+    let mut config = pulled.derived();
+    if config.env("PATH").is_none() {
+        config.set_env("PATH", DEFAULT_PATH);
+    }
+    if let Some(rebuild) = rebuild {
+        rebuild.env.iter().for_each(|(name, value)| config.set_env(name, value));
+        rebuild.labels.iter().for_each(|(name, value)| config.set_label(name, value));
+        if rebuild.entrypoint {
+            config.set_entrypoint(&[setup::ENTRYPOINT]);
+        }
+    }
+    config
+}
+
+pub fn configure(
+    request: &Request,
+    resolved: &Resolved,
+    pulled: &ImageConfig,
+) -> Result<ImageConfig, Problem> {
+    let stack = &resolved.stack;
+    let mut config = starting_config(pulled, resolved.rebuild.as_ref());
+    for (component, version) in &stack.versions {
+        component.configure(&mut config, version, &request.contents, stack.platform);
+    }
+    hardware::configure(&mut config, &request.contents);
+    for (name, template) in &request.env {
+        let value = template.substitute(|variable| config.env(variable)).finish().map_err(|unknown| {
+            let message = format!("`{unknown}` is neither declared under `args` nor a variable of the image");
+            Problem::new(Key::Env(name.clone()), message).on(stack.platform)
+        })?;
+        config.set_env(name, &value);
+    }
+    request.labels.iter().for_each(|(name, value)| config.set_label(name, value));
+    Ok(config)
+}

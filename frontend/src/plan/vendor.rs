@@ -1,0 +1,68 @@
+//! The layers of NVIDIA's packages and archives.
+
+use gpufile_llb::llb::{Mount, State};
+use itertools::Itertools;
+
+use super::layers::{Layer, Unpacking, placed, with_receipts};
+use super::{Builder, Task};
+use crate::components::Component;
+use crate::problem::Key;
+use crate::request::Request;
+use crate::resolve::{Archive, Stack};
+use crate::steps::unpack::{Borrowed, Purpose};
+use crate::steps::{Job, extract, paths};
+
+impl Builder<'_> {
+    /// Components share no layer, so that changing one leaves the others' digests alone.
+    pub fn vendor_layers(&self, request: &Request, stack: &Stack) -> Vec<Layer> {
+        let Stack { platform, family, layout, vendor, .. } = stack;
+        let drops_static = request
+            .contents
+            .components
+            .get(&Component::Cuda)
+            .is_some_and(|cuda| cuda.keep_static == Some(false));
+        let purpose = if drops_static { Purpose::LayerWithoutStatic } else { Purpose::Layer };
+        let borrowed = vendor
+            .iter()
+            .filter_map(|package| package.borrowed.clone())
+            .map(|record| Borrowed { record, platform: *platform });
+        let unpacking = Unpacking {
+            builder: self,
+            scope: platform,
+            family: *family,
+            layout,
+            purpose,
+            borrowed: borrowed.collect(),
+        };
+        let of_component = |component: Option<Component>| {
+            let packages =
+                vendor.iter().filter(|package| package.component == component).map(|package| &package.file);
+            let what = component.map_or("NVIDIA's".to_owned(), |component| component.to_string());
+            unpacking.layers(
+                &packages.collect_vec(),
+                &what,
+                Some(&component.map_or(Key::Packages, Into::into)),
+            )
+        };
+        vendor.iter().map(|package| package.component).unique().flat_map(of_component).collect()
+    }
+
+    /// An archive is unpacked through the links of the packages, so it waits for their receipts.
+    pub(super) fn archive_layers(&self, stack: &Stack, vendor: &[Layer]) -> Vec<Layer> {
+        let layer = |archive: &Archive| {
+            let task = Task::new(stack.platform, format_args!("unpack {}", archive.name()), Some(Key::Base));
+            let job = extract::Job {
+                archive: archive.clone(),
+                layout: stack.layout.clone(),
+                links: stack.setup.links.clone(),
+                packages: placed(stack.vendor.iter().map(|package| package.file.name.as_str()), vendor),
+            };
+            let command = self
+                .online_job(&Job::Extract(job), &task)
+                .mount(paths::RECEIPTS, Mount::output(&State::scratch()));
+            let outputs = with_receipts(command, vendor).run(&State::scratch(), self.step(&task));
+            Layer::new(archive.name().to_owned(), vec![archive.name().to_owned()], &outputs)
+        };
+        stack.archives.iter().map(layer).collect()
+    }
+}
