@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use standins::SourceChecksum;
+use standins::{FileChecksum, SourceChecksum, StandIns};
 
 use super::Lab;
 use crate::host::checkout;
@@ -24,7 +24,7 @@ pub fn install(lab: &Lab, binary: &Path) -> Result<()> {
     fs::create_dir(&context)?;
     fs::copy(binary, context.join("gpufile"))?;
     fs::write(context.join("Dockerfile"), DERIVED_IMAGE)?;
-    let settings = site_settings(&lab.ca_certificate()?, &lab.setup.stand_ins.source_checksums)?;
+    let settings = site_settings(&lab.ca_certificate()?, &lab.setup.stand_ins)?;
     fs::write(context.join("lab.yaml"), settings)?;
 
     let run = |program, arguments: &[&str]| lab.command(program).args(arguments).current_dir(&context).read();
@@ -43,13 +43,13 @@ pub fn install(lab: &Lab, binary: &Path) -> Result<()> {
     Ok(fs::remove_dir_all(context)?)
 }
 
-fn site_settings(ca_certificate: &str, checksums: &[SourceChecksum]) -> Result<String> {
+fn site_settings(ca_certificate: &str, stand_ins: &StandIns) -> Result<String> {
     let mut yaml = String::from("ca-certificates: |\n");
     for line in ca_certificate.lines() {
         writeln!(yaml, "  {line}")?;
     }
     let mut by_component = BTreeMap::<&str, Vec<&SourceChecksum>>::new();
-    for checksum in checksums {
+    for checksum in &stand_ins.source_checksums {
         by_component.entry(&checksum.component).or_default().push(checksum);
     }
     writeln!(yaml, "sources:")?;
@@ -58,6 +58,10 @@ fn site_settings(ca_certificate: &str, checksums: &[SourceChecksum]) -> Result<S
         for SourceChecksum { version, sha256, .. } in checksums {
             writeln!(yaml, "    \"{version}\": {sha256}")?;
         }
+    }
+    writeln!(yaml, "checksums:")?;
+    for FileChecksum { url, sha256 } in &stand_ins.file_checksums {
+        writeln!(yaml, "  \"{url}\": {sha256}")?;
     }
     Ok(yaml)
 }

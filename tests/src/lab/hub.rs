@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use standins::Image;
 
 use super::part::{Part, sha256};
+use super::trust;
 use crate::process::Run;
 
 const INDEX: &str = "application/vnd.oci.image.index.v1+json";
@@ -20,8 +21,8 @@ const LAYER: &str = "application/vnd.oci.image.layer.v1.tar+gzip";
 const CREATED: &str = "2025-01-01T00:00:00Z";
 
 /// A layer of the lab's root in which each name in `images` is a multi-platform image.
-pub fn publish(home: &Path, images: &[Image]) -> Result<Part> {
-    let mut definition = include_str!("hub.rs").to_owned();
+pub fn publish(home: &Path, images: &[Image], ca_certificate: &str) -> Result<Part> {
+    let mut definition = [include_str!("hub.rs"), include_str!("trust.rs"), ca_certificate].concat();
     let mut by_name = BTreeMap::<&str, Vec<&Image>>::new();
     for image in images {
         definition.extend([&image.name, &image.architecture, &image.diff_id].map(String::as_str));
@@ -30,12 +31,13 @@ pub fn publish(home: &Path, images: &[Image]) -> Result<Part> {
     Part::ensure(home, definition.as_bytes(), |folder| {
         let storage = folder.join("var/lib/registry/hub/docker/registry/v2");
         for (name, images) in by_name {
+            let trust = trust::layer(name, ca_certificate)?;
             let (name, tag) = name.split_once(':').with_context(|| format!("`{name}` has no tag"))?;
             let repository = Repository {
                 blobs: storage.join("blobs/sha256"),
                 links: storage.join("repositories/library").join(name),
             };
-            repository.add_tag(tag, &images)?;
+            repository.add_tag(tag, &images, trust.as_ref())?;
         }
         Ok(())
     })
@@ -47,14 +49,21 @@ struct Repository {
 }
 
 impl Repository {
-    fn add_tag(&self, tag: &str, images: &[&Image]) -> Result<()> {
-        let manifests = images.iter().map(|image| self.add_image(image)).collect::<Result<Vec<_>>>()?;
+    fn add_tag(&self, tag: &str, images: &[&Image], trust: Option<&trust::Layer>) -> Result<()> {
+        let manifests =
+            images.iter().map(|image| self.add_image(image, trust)).collect::<Result<Vec<_>>>()?;
         let index = json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": manifests});
         self.add_document(INDEX, &index)?;
         self.link(&format!("_manifests/tags/{tag}/current"), &sha256(index.to_string().as_bytes()))
     }
 
-    fn add_image(&self, image: &Image) -> Result<Value> {
+    fn add_image(&self, image: &Image, trust: Option<&trust::Layer>) -> Result<Value> {
+        let (mut layers, mut diff_ids) = (vec![self.add_layer(&image.rootfs)?], vec![&image.diff_id]);
+        if let Some(trust) = trust {
+            layers.push(self.add_layer(&trust.file())?);
+            diff_ids.push(&trust.diff_id);
+        }
+        let step = json!({"created": CREATED, "created_by": format!("stand-in for {}", image.name)});
         let config = json!({
             "architecture": image.architecture,
             "os": "linux",
@@ -63,14 +72,14 @@ impl Repository {
                 "Env": ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"],
                 "Cmd": ["bash"],
             },
-            "rootfs": {"type": "layers", "diff_ids": [image.diff_id]},
-            "history": [{"created": CREATED, "created_by": format!("stand-in for {}", image.name)}],
+            "rootfs": {"type": "layers", "diff_ids": diff_ids},
+            "history": vec![step; layers.len()],
         });
         let manifest = json!({
             "schemaVersion": 2,
             "mediaType": MANIFEST,
             "config": self.add_document(CONFIG, &config)?,
-            "layers": [self.add_layer(&image.rootfs)?],
+            "layers": layers,
         });
         let mut descriptor = self.add_document(MANIFEST, &manifest)?;
         descriptor["platform"] = json!({"architecture": image.architecture, "os": "linux"});

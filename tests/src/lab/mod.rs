@@ -7,10 +7,10 @@ mod hub;
 mod part;
 mod sandbox;
 mod setup;
+mod trust;
 mod web;
 
 use std::ffi::OsStr;
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use std::thread;
@@ -95,8 +95,7 @@ impl Lab {
 
     /// The certificate, in PEM, of the authority behind every host in the lab.
     pub fn ca_certificate(&self) -> Result<String> {
-        let path = self.setup.ca.path().join("etc/lab/ca.pem");
-        fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+        setup::ca_certificate(&self.setup.ca)
     }
 
     /// Empties the builder's cache, cache mounts included. Tagged images stay.

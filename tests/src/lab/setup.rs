@@ -41,11 +41,12 @@ impl Setup {
             (prepare_stand_ins(&state.join("stand-ins"), tier), engine.join(), buildctl.join())
         });
         let stand_ins = stand_ins?;
+        let ca = scripted_part(&state, "ca")?;
         Ok(Self {
             engine: engine.expect("building a part does not panic")?,
             buildctl: buildctl.expect("building a part does not panic")?,
-            ca: scripted_part(&state, "ca")?,
-            hub: hub::publish(&state.join("parts/hub"), &stand_ins.images)?,
+            hub: hub::publish(&state.join("parts/hub"), &stand_ins.images, &ca_certificate(&ca)?)?,
+            ca,
             stand_ins,
             tier,
             state,
@@ -56,6 +57,11 @@ impl Setup {
     pub fn layers(&self) -> [&Path; 4] {
         [&self.ca, &self.hub, &self.buildctl, &self.engine].map(Part::path)
     }
+}
+
+pub fn ca_certificate(ca: &Part) -> Result<String> {
+    let path = ca.path().join("etc/lab/ca.pem");
+    fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn prepare_stand_ins(folder: &Path, tier: Tier) -> Result<StandIns> {

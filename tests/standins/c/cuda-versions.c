@@ -8,17 +8,23 @@
 
 enum { CUDA_ERROR_INSUFFICIENT_DRIVER = 35 };
 
+static const char *const CUDART[] = {
+    "libcudart.so.12", "libcudart.so.11.0", "libcudart.so.10.2", "libcudart.so.10.1", "libcudart.so.10.0", NULL,
+};
+static const char *const CUDNN[] = {"libcudnn.so.9", "libcudnn.so.8", "libcudnn.so.7", NULL};
+static const char *const NCCL[] = {"libnccl.so.2", NULL};
+
 struct function {
     void *address;
     const char *path;
 };
 
-/* Looks for `name` in the first of two libraries that loads. */
-static struct function find(const char *name, const char *soname, const char *older_soname)
+/* Looks for `name` in the first library that loads. The list ends with NULL. */
+static struct function find(const char *name, const char *const *sonames)
 {
-    void *library = dlopen(soname, RTLD_NOW);
-    if (!library && older_soname)
-        library = dlopen(older_soname, RTLD_NOW);
+    void *library = NULL;
+    while (!library && *sonames)
+        library = dlopen(*sonames++, RTLD_NOW);
     if (!library)
         return (struct function){0};
 
@@ -48,7 +54,7 @@ int main(void)
 {
     int version = 0;
 
-    struct function cudart = find("cudaRuntimeGetVersion", "libcudart.so.12", "libcudart.so.11.0");
+    struct function cudart = find("cudaRuntimeGetVersion", CUDART);
     if (cudart.address) {
         int error = ((int (*)(int *))cudart.address)(&version);
         if (error == CUDA_ERROR_INSUFFICIENT_DRIVER) {
@@ -62,11 +68,11 @@ int main(void)
         fprintf(stderr, "cannot load cudart: %s\n", dlerror());
     }
 
-    struct function cudnn = find("cudnnGetVersion", "libcudnn.so.9", "libcudnn.so.8");
+    struct function cudnn = find("cudnnGetVersion", CUDNN);
     if (cudnn.address)
         printf("cudnn %zu %s\n", ((size_t (*)(void))cudnn.address)(), cudnn.path);
 
-    struct function nccl = find("ncclGetVersion", "libnccl.so.2", NULL);
+    struct function nccl = find("ncclGetVersion", NCCL);
     if (nccl.address && ((int (*)(int *))nccl.address)(&version) == 0)
         printf("nccl %d %s\n", version, nccl.path);
 

@@ -1,9 +1,9 @@
 #!/bin/bash
-# Makes NVIDIA's repositories from the folders in each POOL/repos.
+# Makes NVIDIA's repositories from the folders in each POOL/compute.
 output=$1 keys=$2
 shift 2
-address=developer.download.nvidia.com/compute/cuda/repos
-repos=$output/www/$address
+address=developer.download.nvidia.com/compute
+compute=$output/www/$address
 
 # checksums FIELD PROGRAM: in NVIDIA's layout, with its wide padding.
 checksums() {
@@ -30,21 +30,34 @@ index_flat_repository() (
     sign_release .
 )
 
-mkdir -p "$repos"
+mkdir -p "$compute"
 for pool; do
-    cp -al "$pool"/repos/* "$repos"
+    cp -al "$pool"/compute/* "$compute"
 done
 sign_as "$keys" nvidia
 
-for folder in "$repos"/ubuntu2004/*; do
+for folder in "$compute"/cuda/repos/ubuntu2004/*; do
     index_flat_repository "$folder"
     cp "$keys/nvidia.asc" "$folder/3bf863cc.pub"
 done
 
-for folder in "$repos"/rhel8/*; do
+for folder in "$compute"/*/repos/rhel?/*; do
     index_rpms "$folder"
-    cp "$keys/nvidia.asc" "$folder/D42D0685.pub"
-    id=cuda-rhel8-${folder##*/} url=https://$address/rhel8/${folder##*/}
-    printf '%s\n' "[$id]" "name=$id" "baseurl=$url" enabled=1 gpgcheck=1 "gpgkey=$url/D42D0685.pub" \
-        >"$folder/cuda-rhel8.repo"
 done
+
+for folder in "$compute"/cuda/repos/rhel?/*; do
+    cp "$keys/nvidia.asc" "$folder/D42D0685.pub"
+    place=${folder#*/cuda/repos/}
+    id=cuda-${place/\//-} url=https://$address/cuda/repos/$place
+    printf '%s\n' "[$id]" "name=$id" "baseurl=$url" enabled=1 gpgcheck=1 "gpgkey=$url/D42D0685.pub" \
+        >"$folder/cuda-${place%/*}.repo"
+done
+
+# The key that signs the machine-learning folders, and signed the others until 2022.
+for folder in "$compute"/*/repos/*/*; do
+    cp "$keys/nvidia.asc" "$folder/7fa2af80.pub"
+done
+
+# NVIDIA's image recipes pin these files by checksum.
+cd "$output/www" || exit
+sha256sum "$address"/machine-learning/repos/*/*/libcudnn7-*.rpm "$address"/redist/*/*/* >"$output/checksums"

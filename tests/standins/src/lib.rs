@@ -8,17 +8,20 @@
 //! | `debian:12-slim`, `debian.lab.test` | Debian 12's packages | Only a subset; amd64 only |
 //! | `ubuntu:20.04` and Ubuntu's archives | dpkg, apt, the source list, the excluded paths | Every package is Debian 12's |
 //! | `almalinux:8` and its mirrors | rpm, dnf, package names, soname dependencies | Debian 12's files, versions and multiarch paths; the database is SQLite, not Berkeley DB |
+//! | `centos:7` and the vault | Repository files, dead mirror lists, the vault's folders, key files | AlmaLinux's stand-in packages, `el8` in their names included; `yum` is dnf, with a version lock written here |
 //! | NVIDIA's repositories | Folders, index formats, package names, versions, layout | Libraries only report their version; metapackages have fewer members; maintainer scripts and most dependencies are rebuilt from their recorded effects |
 //! | CUDA 11.8.0, in [`Tier::Full`] | cudart, cuBLAS, nvcc, their headers, the driver's and NVML's stubs | Its other libraries; nvcc skips its check of the host compiler's version |
 //! | rdma-core 56.1 | The release archive, byte for byte | |
 //! | UCX 1.18.1 | The release's sources and `configure` | The archive, since Debian repacks it |
 //!
-//! Indexes and packages are signed with keys made here, one for each vendor. Their public halves and
-//! fingerprints are at `files.lab.test/keys/`, and NVIDIA's also under the names of the real keys.
+//! Indexes and packages are signed with keys made here, one for each vendor and three for CentOS. CentOS's
+//! public halves are in its packages; the others, with fingerprints, are at `files.lab.test/keys/`, and
+//! NVIDIA's one key is also under the names of all its real ones.
 //! `files.lab.test/probe/<architecture>/cuda-versions` prints the versions of an image's libraries.
 
 mod almalinux;
 mod architecture;
+mod centos;
 mod command;
 mod deb;
 mod debian;
@@ -40,6 +43,7 @@ use anyhow::Result;
 use crate::command::{Run, offline_script, script};
 pub use crate::files::SourceChecksum;
 pub use crate::image::Image;
+pub use crate::nvidia::FileChecksum;
 use crate::workshop::{Part, Workshop};
 
 /// How much of the stand-in internet to build.
@@ -58,6 +62,7 @@ pub struct StandIns {
     pub www: PathBuf,
     pub images: Vec<Image>,
     pub source_checksums: Vec<SourceChecksum>,
+    pub file_checksums: Vec<FileChecksum>,
 }
 
 /// Builds in `dir` whatever `tier` needs and `dir` lacks. Needs root on Debian 12 for amd64, and
@@ -73,14 +78,16 @@ pub fn prepare(dir: &Path, tier: Tier) -> Result<StandIns> {
         (debian.join().expect("building a part does not panic"), others)
     });
     let (debian, (almalinux, nvidia)) = (debian?, others?);
+    let centos = centos::build(workshop, &almalinux)?;
     let sources = files::sources(workshop)?;
     let probes = files::probes(workshop)?;
 
-    let served = [keys, &debian.repositories, &almalinux, &nvidia, &sources, &probes];
+    let served = [keys, &debian.repositories, &almalinux, &centos, &nvidia, &sources, &probes];
     Ok(StandIns {
         www: web_root(workshop, tier, &served)?.join("www"),
-        images: [image::list(&debian.images)?, image::list(&almalinux)?].concat(),
+        images: [image::list(&debian.images)?, image::list(&almalinux)?, image::list(&centos)?].concat(),
         source_checksums: files::source_checksums(&sources)?,
+        file_checksums: nvidia::checksums(&nvidia)?,
     })
 }
 

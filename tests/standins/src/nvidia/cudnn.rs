@@ -12,8 +12,9 @@ use crate::table;
 use crate::tree::Tree;
 
 const BUILDS: &str = include_str!("../../tables/cudnn.txt");
+const RHEL7_BUILDS: &str = include_str!("../../tables/cudnn-rhel7.txt");
 
-pub const DEFINITION: [&str; 2] = [include_str!("cudnn.rs"), BUILDS];
+pub const DEFINITION: [&str; 3] = [include_str!("cudnn.rs"), BUILDS, RHEL7_BUILDS];
 
 /// From here on, headers have their own package, and debs need no alternatives.
 const FIRST_WITH_HEADERS_PACKAGE: [u32; 3] = [9, 10, 0];
@@ -27,7 +28,7 @@ struct Cudnn {
 }
 
 pub fn recipes(repository: Repository) -> Vec<Recipe> {
-    table::rows(BUILDS)
+    table::rows(if repository.is_rhel7() { RHEL7_BUILDS } else { BUILDS })
         .filter(|[_, _, only_in]| repository.folder.contains(only_in))
         .flat_map(|[version, cuda, _]| {
             Cudnn { version, major: numbers(version)[0], cuda, repository }.recipes()
@@ -62,13 +63,13 @@ impl Cudnn {
         recipes
     }
 
-    /// cuDNN 8 has its CUDA release in the version, and 9 has it in the name.
+    /// cuDNN 7 and 8 have their CUDA release in the version, and 9 has it in the name.
     fn package(self, role: &str) -> Package {
         let Self { version, major, cuda, .. } = self;
         let name = format!("libcudnn{major}-{role}");
         let name = name.trim_end_matches('-');
         match major {
-            8 => Package::new(name, version, &format!("1{}cuda{cuda}", self.repository.pick('+', '.'))),
+            7 | 8 => Package::new(name, version, &format!("1{}cuda{cuda}", self.repository.pick('+', '.'))),
             _ => Package::new(&format!("{name}-cuda-{cuda}"), version, "1"),
         }
     }
@@ -79,12 +80,13 @@ impl Cudnn {
 
     /// Users of cuDNN 9's rpms report that nothing provides the plain `cudnn.h`.
     fn uses_alternatives(self) -> bool {
-        self.repository.pick(!self.has_headers_package(), self.major == 8)
+        self.repository.pick(!self.has_headers_package(), self.major <= 8)
     }
 
     /// The main library's name and those of its parts, each of which also has a header.
     fn names(self) -> impl Iterator<Item = String> {
         let parts: &[&str] = match self.major {
+            7 => &[],
             8 => &["adv_infer", "adv_train", "cnn_infer", "cnn_train", "ops_infer", "ops_train"],
             _ => &["adv", "cnn", "graph", "ops"],
         };
@@ -92,7 +94,8 @@ impl Cudnn {
     }
 
     fn header_names(self) -> impl Iterator<Item = String> {
-        self.names().chain(["cudnn_backend".into(), "cudnn_version".into()])
+        let others: &[&str] = if self.major == 7 { &[] } else { &["cudnn_backend", "cudnn_version"] };
+        self.names().chain(others.iter().map(|&name| name.into()))
     }
 
     fn header_path(self, name: &str) -> String {
@@ -109,7 +112,7 @@ impl Cudnn {
         let version = format!("{major}.{minor}.{patch}");
         let mut library = Library::new(name, &major.to_string(), &version, self.repository.architecture);
         if name == "cudnn" {
-            let number = major * if major == 8 { 1000 } else { 10000 } + minor * 100 + patch;
+            let number = major * if major <= 8 { 1000 } else { 10000 } + minor * 100 + patch;
             library.call = Some(VersionCall::Returns("cudnnGetVersion", number));
         }
         if name == "cudnn_ops_infer" {
@@ -127,7 +130,7 @@ impl Cudnn {
         if !self.has_headers_package() {
             self.add_headers(tree)?;
         }
-        if self.major == 8 {
+        if self.major <= 8 {
             self.add_static_library(tree)?;
         }
         if !self.uses_alternatives() {
@@ -147,6 +150,7 @@ impl Cudnn {
             self.header_names().skip(1).map(|name| format!("#include \"{name}.h\"\n")).collect();
         self.header_names().try_for_each(|name| {
             let definitions = match name.as_str() {
+                "cudnn" if major == 7 => &version,
                 "cudnn" => &includes,
                 "cudnn_version" => &version,
                 _ => "",
@@ -156,7 +160,11 @@ impl Cudnn {
     }
 
     fn add_static_library(self, tree: &Tree) -> Result<()> {
-        let name = if self.major == 8 { "cudnn_ops_infer" } else { "cudnn_ops" };
+        let name = match self.major {
+            7 => "cudnn",
+            8 => "cudnn_ops_infer",
+            _ => "cudnn_ops",
+        };
         let path = format!("{}/lib{name}_static_v{}.a", self.repository.system_libraries(), self.major);
         self.library(name).add_static(tree, &path)
     }

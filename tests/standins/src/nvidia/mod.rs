@@ -1,9 +1,11 @@
-//! NVIDIA's package repositories.
+//! NVIDIA's package repositories and archives.
 
 mod cudnn;
+mod keyring;
 mod lab_packages;
 mod library;
 mod nccl;
+mod pool;
 mod real_binaries;
 mod repository;
 mod toolkit;
@@ -12,52 +14,66 @@ use std::fs;
 
 use anyhow::{Context, Result};
 
-use self::repository::{REPOSITORIES, Repository};
+use self::pool::Recipe;
+use self::repository::{REPOSITORIES, RHEL7_REPOSITORIES, Repository};
+use crate::Tier;
 use crate::command::{Run, offline_script, script};
-use crate::package::{self, Format, Package};
-use crate::tree::Tree;
-use crate::workshop::{Job, Part, Workshop};
-use crate::{Tier, deb, parallel, rpm};
+use crate::workshop::{Part, Workshop};
 
-const SIGN: &str = script!("lib-sign.sh", "nvidia-sign.sh");
 const INDEX: &str = script!("lib-sign.sh", "nvidia-index.sh");
-
-/// What every package is made with.
-const SHARED_DEFINITION: [&str; 4] =
-    [include_str!("mod.rs"), include_str!("library.rs"), include_str!("repository.rs"), SIGN];
 
 const TINY_RELEASES: [&str; 3] = ["12.4.0", "12.4.1", "12.5.1"];
 
-/// A package, and how to make its files.
-struct Recipe {
-    package: Package,
-    fill: Fill,
+/// The checksum of a file that NVIDIA's image recipes pin, as the lab serves it.
+#[derive(Clone, Debug)]
+pub struct FileChecksum {
+    pub url: String,
+    pub sha256: String,
 }
 
-type Fill = Box<dyn Fn(&Tree) -> Result<()> + Sync>;
-
 pub fn build(workshop: &Workshop, keys: &Part, tier: Tier) -> Result<Part> {
-    let pool = |name, definition: &[&str], inputs: &[&Part], recipes: &dyn Fn(Repository) -> Vec<Recipe>| {
-        let definition =
-            [definition, &SHARED_DEFINITION, &package::DEFINITION, &deb::DEFINITION, &rpm::DEFINITION]
-                .concat();
-        workshop.part(name, &definition, &[inputs, &[keys]].concat(), |job| fill_pool(job, keys, recipes))
+    let pool = |name, definition: &[&str], inputs: &[&Part], work| {
+        let definition = [definition, &pool::definition()].concat();
+        workshop.part(name, &definition, &[inputs, &[keys]].concat(), |job| pool::fill(job, keys, work))
+    };
+    let everywhere = [&REPOSITORIES[..], &RHEL7_REPOSITORIES].concat();
+    let toolkits = |name, repositories, releases: fn(Repository) -> &'static [&'static str]| {
+        let chosen: Vec<&str> = everywhere.iter().flat_map(|each| releases(*each)).copied().collect();
+        let work = offer(repositories, |repository| {
+            releases(repository).iter().flat_map(|release| toolkit::recipes(release, repository)).collect()
+        });
+        pool(name, &[&toolkit::DEFINITION[..], &chosen].concat(), &[], work)
     };
     let mut pools = vec![
-        pool("cuda-12", &toolkit::DEFINITION, &[], &|repository| {
-            TINY_RELEASES.iter().flat_map(|release| toolkit::recipes(release, repository)).collect()
-        })?,
-        pool("cudnn", &cudnn::DEFINITION, &[], &cudnn::recipes)?,
-        pool("nccl", &nccl::DEFINITION, &[], &nccl::recipes)?,
-        pool("lab-oddities", &lab_packages::DEFINITION, &[], &lab_packages::oddities)?,
+        toolkits("cuda-12", &REPOSITORIES, |_| &TINY_RELEASES)?,
+        toolkits("cuda-rhel7", &RHEL7_REPOSITORIES, rhel7_releases)?,
+        pool("cudnn", &cudnn::DEFINITION, &[], offer(&everywhere, cudnn::recipes))?,
+        pool("nccl", &nccl::DEFINITION, &[], offer(&everywhere, nccl::recipes))?,
+        pool(
+            "keyring",
+            &keyring::DEFINITION,
+            &[],
+            offer(&REPOSITORIES, |each| keyring::recipes(keys, each)),
+        )?,
+        pool("lab-oddities", &lab_packages::DEFINITION, &[], offer(&REPOSITORIES, lab_packages::oddities))?,
+        workshop.part(
+            "nccl-archive",
+            &[&nccl::DEFINITION[..], &pool::definition()].concat(),
+            &[],
+            nccl::archive,
+        )?,
     ];
     if tier == Tier::Full {
         let binaries = real_binaries::build(workshop)?;
         let definition = [&toolkit::DEFINITION[..], &real_binaries::DEFINITION].concat();
-        pools.push(pool("cuda-11.8", &definition, &[&binaries], &|repository| {
-            real_binaries::recipes(&binaries, repository)
-        })?);
-        pools.push(pool("lab-huge", &lab_packages::DEFINITION, &[], &lab_packages::huge)?);
+        let work = offer(&REPOSITORIES, |repository| real_binaries::recipes(&binaries, repository));
+        pools.push(pool("cuda-11.8", &definition, &[&binaries], work)?);
+        pools.push(pool(
+            "lab-huge",
+            &lab_packages::DEFINITION,
+            &[],
+            offer(&REPOSITORIES, lab_packages::huge),
+        )?);
     }
 
     let pools: Vec<&Part> = pools.iter().collect();
@@ -67,41 +83,29 @@ pub fn build(workshop: &Workshop, keys: &Part, tier: Tier) -> Result<Part> {
     })
 }
 
-/// Leaves signed packages in `repos/<distro>/<architecture>/`.
-fn fill_pool(job: &Job, keys: &Part, recipes: &dyn Fn(Repository) -> Vec<Recipe>) -> Result<()> {
-    let repos = Tree::create(job.output.join("repos"))?;
-    let mut work = Vec::new();
-    for repository in REPOSITORIES {
-        repos.directory(repository.folder)?;
-        work.extend(recipes(repository).into_iter().map(|recipe| (repository, recipe)));
-    }
-    // Side by side, the builds of one large package keep every core busy.
-    work.sort_by(|left, right| left.1.package.name.cmp(&right.1.package.name));
-    parallel::for_each(&work, |(repository, recipe)| {
-        pack(job, *repository, recipe, &repos)
-            .with_context(|| format!("cannot pack {} for {}", recipe.package.name, repository.folder))
-    })?;
-    offline_script(SIGN, job).args([repos.root(), keys.folder()]).run()
+/// Reads the list that `scripts/nvidia-index.sh` writes.
+pub fn checksums(nvidia: &Part) -> Result<Vec<FileChecksum>> {
+    let checksum = |line: &str| {
+        let (sha256, path) = line.split_once("  ").with_context(|| format!("`{line}` is not a checksum"))?;
+        Ok(FileChecksum { url: format!("https://{path}"), sha256: sha256.into() })
+    };
+    fs::read_to_string(nvidia.join("checksums"))?.lines().map(checksum).collect()
 }
 
-fn pack(job: &Job, repository: Repository, Recipe { package, fill }: &Recipe, repos: &Tree) -> Result<()> {
-    let work = job.scratch.join(repository.folder).join(&package.name).join(package.full_version());
-    let tree = Tree::create(work.join("tree"))?;
-    fill(&tree)?;
-    let licence = match repository.format {
-        Format::Deb => format!("/usr/share/doc/{}/copyright", package.name),
-        Format::Rpm => format!("/usr/share/licenses/{}/LICENSE", package.name),
-    };
-    tree.file(
-        &licence,
-        0o644,
-        "A stand-in for tests. Any file by NVIDIA in it is under NVIDIA's licence.\n",
-    )?;
+fn rhel7_releases(repository: Repository) -> &'static [&'static str] {
+    match repository.folder {
+        "cuda/repos/rhel7/x86_64" => &["10.0.130", "10.1.243", "10.2.89", "11.0.3", "11.2.1"],
+        "cuda/repos/rhel7/ppc64le" => &["10.0.130"],
+        _ => &[],
+    }
+}
 
-    let pack = match repository.format {
-        Format::Deb => deb::pack,
-        Format::Rpm => rpm::pack,
-    };
-    pack(package, &tree, repository.architecture, &repos.on_disk(repository.folder))?;
-    Ok(fs::remove_dir_all(work)?)
+fn offer(
+    repositories: &[Repository],
+    recipes: impl Fn(Repository) -> Vec<Recipe>,
+) -> Vec<(Repository, Recipe)> {
+    repositories
+        .iter()
+        .flat_map(|&each| recipes(each).into_iter().map(move |recipe| (each, recipe)))
+        .collect()
 }

@@ -5,6 +5,7 @@ use crate::package::Format;
 
 #[derive(Clone, Copy)]
 pub struct Repository {
+    /// Below `compute/`.
     pub folder: &'static str,
     pub format: Format,
     pub architecture: Architecture,
@@ -12,12 +13,28 @@ pub struct Repository {
 
 /// NVIDIA has no folder for Ubuntu 20.04 on ppc64le.
 pub const REPOSITORIES: [Repository; 3] = [
-    Repository { folder: "ubuntu2004/x86_64", format: Format::Deb, architecture: Architecture::Amd64 },
-    Repository { folder: "rhel8/x86_64", format: Format::Rpm, architecture: Architecture::Amd64 },
-    Repository { folder: "rhel8/ppc64le", format: Format::Rpm, architecture: Architecture::Ppc64le },
+    Repository::new("cuda/repos/ubuntu2004/x86_64", Format::Deb, Architecture::Amd64),
+    Repository::new("cuda/repos/rhel8/x86_64", Format::Rpm, Architecture::Amd64),
+    Repository::new("cuda/repos/rhel8/ppc64le", Format::Rpm, Architecture::Ppc64le),
+];
+
+/// These hold the old releases.
+pub const RHEL7_REPOSITORIES: [Repository; 4] = [
+    Repository::new("cuda/repos/rhel7/x86_64", Format::Rpm, Architecture::Amd64),
+    Repository::new("cuda/repos/rhel7/ppc64le", Format::Rpm, Architecture::Ppc64le),
+    Repository::new("machine-learning/repos/rhel7/x86_64", Format::Rpm, Architecture::Amd64),
+    Repository::new("machine-learning/repos/rhel7/ppc64le", Format::Rpm, Architecture::Ppc64le),
 ];
 
 impl Repository {
+    const fn new(folder: &'static str, format: Format, architecture: Architecture) -> Self {
+        Self { folder, format, architecture }
+    }
+
+    pub fn is_rhel7(self) -> bool {
+        self.folder.contains("/rhel7/")
+    }
+
     pub fn pick<T>(self, deb: T, rpm: T) -> T {
         match self.format {
             Format::Deb => deb,

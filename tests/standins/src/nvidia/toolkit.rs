@@ -13,8 +13,9 @@ use crate::tree::Tree;
 const VERSIONS: &str = include_str!("../../tables/cuda-versions.txt");
 const PACKAGES: &str = include_str!("../../tables/cuda-packages.txt");
 const LIBRARIES: &str = include_str!("../../tables/cuda-libraries.txt");
+const SONAMES: &str = include_str!("../../tables/cuda-sonames.txt");
 
-pub const DEFINITION: [&str; 4] = [include_str!("toolkit.rs"), VERSIONS, PACKAGES, LIBRARIES];
+pub const DEFINITION: [&str; 5] = [include_str!("toolkit.rs"), VERSIONS, PACKAGES, LIBRARIES, SONAMES];
 
 const LAST_RELEASE_FOR_PPC64LE: [u32; 3] = [12, 4, 1];
 
@@ -26,18 +27,16 @@ const CONFIG_PACKAGES: &str =
 struct Toolkit {
     major: u32,
     minor: u32,
-    /// Its column in the table of versions.
-    column: usize,
+    release: &'static str,
     repository: Repository,
 }
 
-pub fn recipes(release: &str, repository: Repository) -> Vec<Recipe> {
+pub fn recipes(release: &'static str, repository: Repository) -> Vec<Recipe> {
     if repository.architecture == Architecture::Ppc64le && numbers(release) > LAST_RELEASE_FOR_PPC64LE {
         return Vec::new();
     }
     let [major, minor, _] = numbers(release);
-    let column = table::rows::<5>(VERSIONS).find_map(|row| row.iter().position(|cell| *cell == release));
-    let toolkit = Toolkit { major, minor, column: column.expect("the release is in the table"), repository };
+    let toolkit = Toolkit { major, minor, release, repository };
     table::rows(PACKAGES).filter_map(|row| toolkit.recipe(row)).collect()
 }
 
@@ -69,21 +68,29 @@ impl Toolkit {
     }
 
     fn version(self, component: &str) -> Option<&'static str> {
-        let row = table::rows::<5>(VERSIONS).find(|row| row[0] == component);
-        Some(row.expect("the component is in the table")[self.column]).filter(|version| *version != "-")
+        cell::<10>(VERSIONS, component, self.release)
     }
 
     fn name(self, pattern: &str) -> String {
-        pattern
-            .replace("-dev-", &format!("-{}-", self.repository.dev()))
-            .replace('*', &format!("{}-{}", self.major, self.minor))
+        let dev = self.repository.dev();
+        let name = match (self.major, pattern) {
+            (10, "libcublas-*") if self.has_cublas_apart() => "libcublas10".into(),
+            (10, "libcublas-dev-*") if self.has_cublas_apart() => format!("libcublas-{dev}"),
+            (10, _) => pattern.strip_prefix("lib").map_or(pattern.into(), |rest| format!("cuda-{rest}")),
+            _ => pattern.replace("-dev-", &format!("-{dev}-")),
+        };
+        name.replace('*', &format!("{}-{}", self.major, self.minor))
             .replace("{major}", &self.major.to_string())
-            .replace("{nsight}", self.nsight_release())
+            .replace("{nsight}", self.nsight_release().unwrap_or_default())
     }
 
-    fn nsight_release(self) -> &'static str {
-        let version = self.version("nsight").and_then(|version| version.rsplit_once('.'));
-        version.expect("every release has Nsight Compute").0
+    /// In 10.1 and 10.2, cuBLAS has no release in its name and lies in the system's folders.
+    fn has_cublas_apart(self) -> bool {
+        self.major == 10 && self.minor > 0
+    }
+
+    fn nsight_release(self) -> Option<&'static str> {
+        Some(self.version("nsight")?.rsplit_once('.')?.0)
     }
 
     fn dependency(self, word: &str) -> Option<Dependency> {
@@ -120,12 +127,17 @@ impl Toolkit {
     /// Adds what one word of the table's `contents` stands for.
     fn add_content(self, tree: &Tree, content: &str, version: &str) -> Result<()> {
         let home = self.home();
-        let (lib, include) = (self.target_folder(&home, "lib"), self.target_folder(&home, "include"));
+        let (lib, include) = if self.has_cublas_apart() && content.contains(":cublas") {
+            (self.repository.system_libraries(), "/usr/include".into())
+        } else {
+            (self.target_folder(&home, "lib"), self.target_folder(&home, "include"))
+        };
         let driver_library = |name| Library::new(name, "1", version, self.repository.architecture);
         let loader_path = |file: &str, home: &str| {
             tree.file(&format!("/etc/ld.so.conf.d/{file}.conf"), 0o644, &self.target_folder(home, "lib\n"))
         };
         match content.split_once(':').unwrap_or((content, "")) {
+            ("library" | "development", name) if self.interface(name).is_none() => Ok(()),
             ("library", name) => self.library(name, version).add_shared(tree, &lib),
             ("link", name) => self.library(name, version).add_link(tree, &lib),
             ("development", name) => {
@@ -138,7 +150,8 @@ impl Toolkit {
             ("header", path) => tree.file(&format!("{include}/{path}"), 0o644, &self.plain_header(path)),
             ("program", path) => self.add_program(tree, &format!("{home}/{path}"), version),
             ("nsight", _) => {
-                let path = format!("/opt/nvidia/nsight-compute/{}/ncu", self.nsight_release());
+                let path =
+                    format!("/opt/nvidia/nsight-compute/{}/ncu", self.nsight_release().unwrap_or(version));
                 self.add_program(tree, &path, version)
             }
             ("compat", _) => {
@@ -147,6 +160,11 @@ impl Toolkit {
             }
             ("driver", _) => driver_library("cuda").add_shared(tree, &self.repository.system_libraries()),
             ("loader-path", _) => loader_path("000_cuda", "/usr/local/cuda"),
+            // Later releases leave this to their config-common packages.
+            ("early-loader-path", _) => match self.version("config") {
+                None => loader_path(&format!("cuda-{}-{}", self.major, self.minor), &home),
+                Some(_) => Ok(()),
+            },
             ("major-loader-path", _) => {
                 let major = self.major;
                 loader_path(&format!("{}_cuda-{major}", 1000 - major), &format!("/usr/local/cuda-{major}"))
@@ -169,7 +187,7 @@ impl Toolkit {
     }
 
     fn library(self, name: &str, version: &str) -> Library {
-        let [_, _, _, call, _, needs] = library_row(name);
+        let [_, call, _, needs] = library_row(name);
         let version = if name == "nvToolsExt" { "1.0.0" } else { version };
         let interface = self.interface(name).expect("the release has the library");
         let mut library = Library::new(name, interface, version, self.repository.architecture);
@@ -184,8 +202,7 @@ impl Toolkit {
     }
 
     fn interface(self, library: &str) -> Option<&'static str> {
-        let [_, in_11, in_12, ..] = library_row(library);
-        Some(if self.major == 11 { in_11 } else { in_12 }).filter(|interface| *interface != "-")
+        cell::<9>(SONAMES, library, &format!("{}.{}", self.major, self.minor))
     }
 
     fn number(self) -> u32 {
@@ -219,7 +236,14 @@ impl Toolkit {
     }
 }
 
-fn library_row(name: &str) -> [&'static str; 6] {
+/// Looks in a table whose first row names releases. A dash gives `None`.
+fn cell<const N: usize>(table: &'static str, name: &str, release: &str) -> Option<&'static str> {
+    let column = table::rows::<N>(table).next().and_then(|row| row.iter().position(|cell| *cell == release));
+    let row = table::rows::<N>(table).find(|row| row[0] == name).expect("the name is in the table");
+    Some(row[column.expect("the release is in the table")]).filter(|cell| *cell != "-")
+}
+
+fn library_row(name: &str) -> [&'static str; 4] {
     table::rows(LIBRARIES).find(|row| row[0] == name).expect("the library is in the table")
 }
 
@@ -230,7 +254,7 @@ mod tests {
 
     #[test]
     fn only_the_compiler_comes_from_outside_a_release() {
-        let [_, releases @ ..] = table::rows::<5>(VERSIONS).next().unwrap();
+        let [_, releases @ ..] = table::rows::<10>(VERSIONS).next().unwrap();
         for (release, repository) in releases.iter().flat_map(|release| REPOSITORIES.map(|r| (release, r))) {
             let packages: Vec<Package> =
                 recipes(release, repository).into_iter().map(|r| r.package).collect();
