@@ -1,4 +1,11 @@
 //! End-to-end tests, against a real Docker engine in the lab.
 
+mod caching;
+mod differential;
 mod lab;
+mod listing;
+mod mistakes;
+mod rdma;
+mod rebuilds;
+mod recipes;
 mod support;

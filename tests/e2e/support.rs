@@ -21,3 +21,10 @@ pub fn folder_with(lab: &Lab, files: &[(&str, &str)]) -> Result<PathBuf> {
     }
     Ok(folder)
 }
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+}

@@ -1,6 +1,9 @@
 //! The lab, and the tasks that `cargo xtask` runs.
 
+pub mod bench;
 pub mod checks;
+pub mod demo;
 pub mod host;
 pub mod lab;
 pub mod process;
+pub mod project;

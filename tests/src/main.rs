@@ -2,18 +2,30 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
-use xtask::checks;
 use xtask::lab::{ImageStore, Lab, Tier};
+use xtask::{bench, checks, demo};
 
 /// Development commands for gpufile
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Build examples/hpc for amd64 and ppc64le in the lab, and run both
+    Demo,
+    /// Measure cold builds; run it on an otherwise idle machine
+    Bench {
+        /// Only the scenarios with this in their name
+        #[arg(default_value = "")]
+        filter: String,
+        /// How often to run each
+        #[arg(long, default_value = "3")]
+        runs: NonZeroUsize,
+    },
     /// Run the checks that CI runs
     Test {
         /// Add the slow tests, which use real CUDA binaries
@@ -48,6 +60,8 @@ struct LabRun {
 
 fn main() -> Result<ExitCode> {
     match Task::parse() {
+        Task::Demo => demo::run().map(|()| ExitCode::SUCCESS),
+        Task::Bench { filter, runs } => bench::run(&filter, runs.get()).map(|()| ExitCode::SUCCESS),
         Task::Test { full } => checks::run(tier(full)).map(|()| ExitCode::SUCCESS),
         Task::Lab(LabTask::Run(arguments)) => run_in_lab(&arguments),
     }

@@ -46,6 +46,11 @@ impl Lab {
         Ok(())
     }
 
+    /// Ends what [`Lab::fail`] began, if it has not run out.
+    pub fn stop_failing(&self, url: &str) -> Result<()> {
+        Ok(fs::remove_file(self.file_for("faults", url)?)?)
+    }
+
     fn file_for(&self, tree: &str, url: &str) -> Result<PathBuf> {
         let (_, host_and_path) = url.split_once("://").with_context(|| format!("`{url}` is not a URL"))?;
         let file = self.sandbox.folder().join(tree).join(host_and_path);

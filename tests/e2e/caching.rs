@@ -1,0 +1,89 @@
+//! What is kept between builds, and what happens when a repository moves on.
+
+use anyhow::{Context, Result};
+use xtask::lab::{ImageStore, Lab, Tier};
+use xtask::process::Run;
+use xtask::project::{PROBE, Project};
+
+use crate::support::{assert_has, shared_lab};
+
+const NVIDIA: &str = "https://developer.download.nvidia.com/compute/cuda/repos/rhel8/x86_64";
+
+#[test]
+fn layers_outlive_a_new_base_and_a_change_of_another_component() -> Result<()> {
+    let lab = shared_lab();
+    let other_base = Project::new(lab, "")?;
+    other_base.build_dockerfile("FROM almalinux:8\nRUN touch /changed\nUSER nobody", &["--push"])?;
+    let project =
+        Project::new(lab, "args: {BASE: 'almalinux:8', CUDNN: 8}\nbase: $BASE\ncuda: 12.4.1\ncudnn: $CUDNN")?;
+    // From the top: registration, cuDNN, CUDA.
+    let top_layers = |argument: &str| -> Result<Vec<serde_json::Value>> {
+        project.build(&["--build-arg", argument, "--push"])?;
+        let config = project.pushed_config("amd64")?;
+        Ok(config["rootfs"]["diff_ids"]
+            .as_array()
+            .context("no layers")?
+            .iter()
+            .rev()
+            .take(3)
+            .cloned()
+            .collect())
+    };
+    let first = top_layers("CUDNN=8")?;
+    let other_cudnn = top_layers("CUDNN=9")?;
+    assert!(first[2] == other_cudnn[2] && first[1] != other_cudnn[1]);
+    assert_eq!(first[1..], top_layers(&format!("BASE={}", other_base.image))?[1..]);
+    assert_eq!(project.run("amd64", "test -e /changed; id -un")?, "nobody\n");
+    Ok(())
+}
+
+#[test]
+fn downloads_are_retried_checked_cached_and_resolved_again_when_gone() -> Result<()> {
+    let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
+    let requests = |ending: &str| -> Result<Vec<u16>> {
+        Ok(lab
+            .requests()?
+            .iter()
+            .filter(|request| request.url.ends_with(ending))
+            .map(|request| request.status)
+            .collect())
+    };
+    let project =
+        Project::new(&lab, "args: {NCCL: 2.21}\nbase: almalinux:8\nflavor: base\ncuda: 12.4.1\nnccl: $NCCL")?;
+    let cudart = "cuda-cudart-12-4-12.4.127-1.x86_64.rpm";
+
+    lab.fail(&format!("{NVIDIA}/{cudart}"), 503, 2)?;
+    project.build(&[])?;
+    assert_eq!(requests(cudart)?, [503, 503, 200]);
+    project.build(&[])?;
+    assert_eq!(requests("repomd.xml")?.len(), 1, "an unchanged build asks for nothing");
+    project.build(&["--no-cache"])?;
+    assert_eq!(requests("repomd.xml")?.len(), 2);
+
+    // A failed build leaves its resolution cached, and so one that names a file which is gone.
+    let nccl = format!("{NVIDIA}/libnccl-2.20.5-1+cuda12.4.x86_64.rpm");
+    lab.fail(&nccl, 404, 2)?;
+    assert_has(
+        &project.failure(&["--build-arg=NCCL=2.20"])?,
+        &[&format!("{nccl}: the server answered 404"), "6 | >>> nccl"],
+    );
+    let before = requests("repomd.xml")?.len();
+    project.build(&["--build-arg=NCCL=2.20"])?;
+    assert_eq!(requests("repomd.xml")?.len(), before + 1);
+    assert_has(&project.run("amd64", PROBE)?, &["nccl 22005"]);
+
+    lab.serve(&format!("{NVIDIA}/libnccl-2.19.3-1+cuda12.2.x86_64.rpm"), "<html>")?;
+    assert_has(&project.failure(&["--build-arg=NCCL=2.19"])?, &["libnccl-2.19.3", "its checksum is sha256:"]);
+    Ok(())
+}
+
+#[test]
+fn a_distro_package_must_be_signed_by_the_bases_key() -> Result<()> {
+    let lab = shared_lab();
+    let base = Project::new(lab, "")?;
+    base.write("key", &base.command("curl").arg("https://files.lab.test/keys/ubuntu.asc").read()?)?;
+    base.build_dockerfile("FROM almalinux:8\nCOPY key /etc/pki/rpm-gpg/RPM-GPG-KEY-AlmaLinux", &["--push"])?;
+    let log = Project::new(lab, &format!("base: {}\npackages: [make]", base.image))?.failure(&[])?;
+    assert_has(&log, &["/make-", "is not signed with its repository's keys"]);
+    Ok(())
+}
