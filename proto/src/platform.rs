@@ -24,6 +24,7 @@ impl Platform {
         };
         let variant = match (architecture, variant.as_str()) {
             ("amd64", "v1") | ("arm64", "8" | "v8" | "v8.0") => "",
+            ("arm", "") => "v7",
             (_, other) => other,
         };
         Self { os: os.to_lowercase(), architecture: architecture.to_owned(), variant: variant.to_owned() }
@@ -93,6 +94,7 @@ mod tests {
             ("x86_64", "linux/amd64"),
             ("Linux/AARCH64", "linux/arm64"),
             ("linux/arm64/v8", "linux/arm64"),
+            ("linux/arm", "linux/arm/v7"),
             ("linux/amd64/v3", "linux/amd64/v3"),
         ] {
             assert_eq!(typed.parse::<Platform>().unwrap().to_string(), meant);

@@ -1,5 +1,9 @@
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
 use crate::pb;
 
 /// A build file, as clients quote it beside errors and warnings.
@@ -20,6 +24,10 @@ impl SourceFile {
     pub(crate) fn info(&self) -> pb::SourceInfo {
         pb::SourceInfo { filename: self.name.clone(), data: self.data.clone(), ..Default::default() }
     }
+
+    pub(crate) fn info_json(&self) -> Value {
+        json!({ "filename": self.name, "data": STANDARD.encode(&self.data) })
+    }
 }
 
 /// A line of a build file.
@@ -33,5 +41,9 @@ impl Location {
     pub(crate) fn ranges(&self) -> Vec<pb::Range> {
         let position = pb::Position { line: self.line.cast_signed(), character: 0 };
         vec![pb::Range { start: Some(position), end: Some(position) }]
+    }
+
+    pub(crate) fn ranges_json(&self) -> Value {
+        json!([{ "start": { "line": self.line }, "end": { "line": self.line } }])
     }
 }

@@ -1,3 +1,4 @@
+use std::path::Path;
 use std::sync::Arc;
 
 use super::Options;
@@ -5,71 +6,139 @@ use crate::SourceFile;
 use crate::gateway::{BuildError, Gateway};
 use crate::llb::{FileAction, Local, Source, State, Step};
 
+const DEFAULT_NAME: &str = "Dockerfile";
 /// The name that a downloaded context is saved under.
 const DOWNLOAD: &str = "context";
 const TAR_MAGIC: (usize, &[u8]) = (257, b"ustar");
 const ARCHIVE_MAGIC: [(usize, &[u8]); 4] = [(0, b"BZh"), (0, b"\x1f\x8b\x08"), (0, b"\xfd7zXZ\0"), TAR_MAGIC];
 
-/// The file that the user asked to build.
+/// The file that the user asked to build, or one beside it.
 #[derive(Debug, Clone)]
 pub struct BuildFile {
     /// Its name and contents.
     pub source: Arc<SourceFile>,
     /// The step that loaded it, which is the one to hang warnings on.
     pub origin: State,
+    /// It came from standard input or a URL, so its name says nothing about it.
+    pub is_anonymous: bool,
+    folder: Folder,
+}
+
+#[derive(Debug, Clone)]
+enum Folder {
+    /// One that the client offers under this name.
+    Local(String),
+    Tree(State),
+    /// The context is the build file itself.
+    Download(State),
 }
 
 impl BuildFile {
     /// Finds the file as the Dockerfile frontend does: in a local folder, a git repository, a
     /// download or the caller's inputs. One of more than `max_bytes` is refused.
     pub async fn load(gateway: &Gateway, options: &Options, max_bytes: usize) -> Result<Self, BuildError> {
-        let name = options.get("filename").unwrap_or("Dockerfile");
-        let (origin, path) = locate(gateway, options, name).await?;
-        let read = async { gateway.read_file(&gateway.solve(&origin).await?, &path, max_bytes + 1).await };
-        let data = read.await.map_err(|error| error.context(&format!("cannot read {name}")))?;
-        if data.len() > max_bytes {
-            return Err(BuildError::new(format!("{name} is larger than the limit of {max_bytes} bytes")));
+        let name = options.get("filename").unwrap_or(DEFAULT_NAME);
+        let folder = Folder::find(gateway, options).await?;
+        let is_anonymous = matches!(folder, Folder::Download(_))
+            || (name == DEFAULT_NAME && options.get("dockerfilekey").is_some());
+        let lower_case = Path::new(name).ends_with(DEFAULT_NAME).then(|| sibling(name, "dockerfile"));
+        // Asking for the very paths that the Dockerfile frontend asks for shares one transfer with it.
+        let ignore_file = format!("{name}.dockerignore");
+        let paths: Vec<_> = [name, &ignore_file].into_iter().chain(lower_case.as_deref()).collect();
+        let origin = folder.state(options, &paths);
+        let path = if let Folder::Download(_) = folder { DOWNLOAD } else { name };
+        let mut data = read(gateway, &origin, path, max_bytes).await;
+        if let (Err(_), Some(lower_case)) = (&data, &lower_case) {
+            data = read(gateway, &origin, lower_case, max_bytes).await.or(data);
         }
-        Ok(Self { source: Arc::new(SourceFile { name: name.to_owned(), data }), origin })
+        let source = Arc::new(SourceFile { name: name.to_owned(), data: data? });
+        Ok(Self { source, origin, is_anonymous, folder })
+    }
+
+    /// Another file of the same folder.
+    pub async fn beside(
+        &self,
+        gateway: &Gateway,
+        options: &Options,
+        name: &str,
+        max_bytes: usize,
+    ) -> Result<Self, BuildError> {
+        if self.is_anonymous {
+            return Err(BuildError::new("a file from standard input or a URL has nothing beside it"));
+        }
+        let name = sibling(&self.source.name, name);
+        let origin = self.folder.state(options, &[&name]);
+        let data = read(gateway, &origin, &name, max_bytes).await?;
+        Ok(Self { source: Arc::new(SourceFile { name, data }), origin, ..self.clone() })
     }
 }
 
-async fn locate(gateway: &Gateway, options: &Options, name: &str) -> Result<(State, String), BuildError> {
-    let step = || Step::named(format!("[internal] load build definition from {name}"));
-    let local =
-        |folder| (Local::new(folder, options.session_for(folder)).only(&[name]).state(step()), name.into());
-    if let Some(folder) = options.get("dockerfilekey") {
-        return Ok(local(folder));
-    }
-    match options.get(options.get("contextkey").unwrap_or("context")) {
-        Some(url) if is_git(url) => Ok((Source::git(url).state(step()), name.into())),
-        Some(url) if is_http(url) => {
-            let download =
-                Source::http(url, DOWNLOAD, None).state(Step::named("[internal] load remote context"));
-            let start = gateway.read_file(&gateway.solve(&download).await?, DOWNLOAD, 1024).await?;
-            let has =
-                |(offset, magic): (usize, &[u8])| start.get(offset..).is_some_and(|s| s.starts_with(magic));
-            Ok(match ARCHIVE_MAGIC.into_iter().any(has) {
-                true => (
-                    State::scratch().apply([FileAction::extract(&download, DOWNLOAD, "/")], step()),
-                    name.into(),
-                ),
-                false => (download, DOWNLOAD.into()),
-            })
+impl Folder {
+    async fn find(gateway: &Gateway, options: &Options) -> Result<Self, BuildError> {
+        if let Some(folder) = options.get("dockerfilekey") {
+            return Ok(Self::Local(folder.to_owned()));
         }
-        _ => Ok(gateway
-            .input("dockerfile")
-            .await?
-            .map_or_else(|| local("dockerfile"), |input| (input, name.into()))),
+        let step = || Step::named("[internal] load remote build context");
+        let context = options.get(options.get("contextkey").unwrap_or("context")).unwrap_or_default();
+        if let Some(mut source) = git_source(context) {
+            if options.switch("build-arg:BUILDKIT_CONTEXT_KEEP_GIT_DIR") == Some(true) {
+                source = source.attr("git.keepgitdir", "true");
+            }
+            return Ok(Self::Tree(source.state(step())));
+        }
+        if !is_http(context) {
+            return Ok(gateway.input("dockerfile")?.map_or(Self::Local("dockerfile".into()), Self::Tree));
+        }
+        let download = Source::http(context, DOWNLOAD, None).state(step());
+        let start = gateway.read_file(&gateway.solve(&download).await?, DOWNLOAD, 1024).await?;
+        let has = |(offset, magic): (usize, &[u8])| start.get(offset..).is_some_and(|s| s.starts_with(magic));
+        Ok(match ARCHIVE_MAGIC.into_iter().any(has) {
+            true => {
+                Self::Tree(State::scratch().apply([FileAction::extract(&download, DOWNLOAD, "/")], step()))
+            }
+            false => Self::Download(download),
+        })
     }
+
+    /// A state that has at least those of `paths` that exist.
+    fn state(&self, options: &Options, paths: &[&str]) -> State {
+        match self {
+            Self::Local(folder) => Local::new(folder, options.session_for(folder))
+                .only(paths)
+                .state(Step::named(format!("[internal] load build definition from {}", paths[0]))),
+            Self::Tree(state) | Self::Download(state) => state.clone(),
+        }
+    }
+}
+
+async fn read(
+    gateway: &Gateway,
+    folder: &State,
+    path: &str,
+    max_bytes: usize,
+) -> Result<Vec<u8>, BuildError> {
+    let read = async { gateway.read_file(&gateway.solve(folder).await?, path, max_bytes + 1).await };
+    let data = read.await.map_err(|error| error.context(&format!("cannot read {path}")))?;
+    if data.len() > max_bytes {
+        return Err(BuildError::new(format!("{path} is larger than the limit of {max_bytes} bytes")));
+    }
+    Ok(data)
+}
+
+fn sibling(path: &str, name: &str) -> String {
+    Path::new(path).with_file_name(name).to_string_lossy().into_owned()
 }
 
 fn is_http(url: &str) -> bool {
     url.starts_with("http://") || url.starts_with("https://")
 }
 
-fn is_git(url: &str) -> bool {
+fn git_source(url: &str) -> Option<Source> {
+    if url.starts_with("github.com/") {
+        return Some(Source::git(&format!("https://{url}")));
+    }
     let remote = url.split_once('#').map_or(url, |(remote, _)| remote);
-    ["git@", "git://", "ssh://"].iter().any(|start| url.starts_with(start))
-        || (is_http(url) && remote.ends_with(".git"))
+    let is_git = ["git@", "git://", "ssh://"].iter().any(|start| url.starts_with(start))
+        || (is_http(url) && remote.ends_with(".git"));
+    is_git.then(|| Source::git(url))
 }

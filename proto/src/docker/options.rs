@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use serde_with::{DefaultOnNull, serde_as};
 
+use super::ContextKey;
 use crate::gateway::BuildError;
 use crate::llb::{ExecSettings, Network, ResolveMode};
 use crate::{Platform, pb};
@@ -26,7 +27,7 @@ pub struct Options {
     pub cache_imports: Vec<CacheImport>,
     /// `--network`, `--add-host`, `--ulimit`, `--cgroup-parent` and proxy arguments.
     pub exec: ExecSettings,
-    raw: BTreeMap<String, String>,
+    pub(crate) raw: BTreeMap<String, String>,
     session: String,
 }
 
@@ -66,9 +67,9 @@ impl Options {
                 options.platforms.push(platform);
             }
         }
-        let multi_platform =
-            options.get("build-arg:BUILDKIT_MULTI_PLATFORM").or(options.get("multi-platform"));
-        options.multi_platform = matches!(multi_platform, Some("1" | "t" | "T" | "true" | "True" | "TRUE"));
+        options.multi_platform = (options.switch("build-arg:BUILDKIT_MULTI_PLATFORM"))
+            .or(options.switch("multi-platform"))
+            .unwrap_or_default();
         options.resolve_mode = match options.get("image-resolve-mode") {
             None | Some("default") => ResolveMode::Default,
             Some("pull") => ResolveMode::Pull,
@@ -83,6 +84,17 @@ impl Options {
     /// Any option by its key. An empty value counts as absent.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.raw.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// An option that is true or false.
+    pub fn switch(&self, key: &str) -> Option<bool> {
+        self.get(key).map(|value| matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"))
+    }
+
+    /// Whether `--build-context` replaces this image or stage on this platform.
+    pub fn has_context(&self, name: &str, platform: &Platform) -> bool {
+        let key = ContextKey::new(name, platform);
+        [key.to_string(), key.name].iter().any(|key| self.raw.contains_key(&format!("context:{key}")))
     }
 
     /// The options whose keys start with `prefix`, by the rest of the key.
@@ -194,6 +206,14 @@ mod tests {
             options.exec.ulimits.iter().map(|u| (u.soft, u.hard)).collect::<Vec<_>>(),
             [(10, 20), (0, 0)]
         );
+    }
+
+    #[test]
+    fn a_context_is_for_one_platform_or_for_all() {
+        let options = parse(&[("context:a", "local:a"), ("context:b:1::linux/arm64", "local:b")]).unwrap();
+        let has = |name, platform: &str| options.has_context(name, &platform.parse().unwrap());
+        assert!(has("docker.io/library/a:latest", "amd64") && has("b:1", "aarch64"));
+        assert!(!has("b:1", "amd64") && !has("a:1", "amd64"));
     }
 
     #[test]

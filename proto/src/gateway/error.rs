@@ -1,9 +1,7 @@
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use buildkit_proto::google::protobuf::Any;
 use buildkit_proto::google::rpc::Status;
 use prost::Message;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Location;
 
@@ -21,14 +19,23 @@ impl BuildError {
 
     /// Has clients quote this line of the build file.
     #[must_use]
-    pub fn at(mut self, location: &Location) -> Self {
-        let position = json!({ "line": location.line });
-        let source = json!({
-            "info": { "filename": location.file.name, "data": STANDARD.encode(&location.file.data) },
-            "ranges": [{ "start": position, "end": position }],
-        });
-        let type_url = "github.com/moby/buildkit/errdefs.Source+json".to_owned();
-        self.0.details.push(Any { type_url, value: source.to_string().into_bytes() });
+    pub fn at(self, location: &Location) -> Self {
+        let source = json!({ "info": location.file.info_json(), "ranges": location.ranges_json() });
+        self.with_detail("Source", &source)
+    }
+
+    /// The refusal of a `requestid`, in the form that clients recognise.
+    pub fn unsupported_subrequest(name: &str) -> Self {
+        Self::new(format!("unsupported request {name}")).with_detail("Subrequest", &json!({ "name": name }))
+    }
+
+    /// Whether the daemon refused to start a frontend whose image lacks a capability.
+    pub fn is_missing_capability(&self) -> bool {
+        self.0.details.iter().any(|detail| detail.type_url == detail_type("FrontendCap"))
+    }
+
+    fn with_detail(mut self, kind: &str, value: &Value) -> Self {
+        self.0.details.push(Any { type_url: detail_type(kind), value: value.to_string().into_bytes() });
         self
     }
 
@@ -43,6 +50,10 @@ impl BuildError {
     pub fn exit_code(&self) -> Option<u8> {
         self.0.message.rsplit_once("exit code: ")?.1.parse().ok()
     }
+}
+
+fn detail_type(kind: &str) -> String {
+    format!("github.com/moby/buildkit/errdefs.{kind}+json")
 }
 
 impl From<tonic::Status> for BuildError {

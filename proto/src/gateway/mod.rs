@@ -3,15 +3,18 @@
 //! Standard output carries the connection, so a frontend must print nothing there. Standard error
 //! goes to the daemon's log; users see only step names, step output, warnings and the returned error.
 
+mod delegation;
 mod error;
 mod result;
 mod transport;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use buildkit_proto::moby::buildkit::v1::frontend as api;
 use buildkit_proto::moby::buildkit::v1::frontend::llb_bridge_client::LlbBridgeClient;
+pub use delegation::Delegation;
 pub use error::BuildError;
+use futures_util::future::try_join;
 use prost::Message;
 pub use result::{BuildResult, BuiltImage};
 use tonic::transport::Channel;
@@ -33,6 +36,7 @@ pub struct Gateway {
     client: LlbBridgeClient<Channel>,
     capabilities: HashSet<String>,
     build_platform: Platform,
+    inputs: HashMap<String, pb::Definition>,
     cache_imports: Vec<api::CacheOptionsEntry>,
     resolve_mode: ResolveMode,
 }
@@ -57,7 +61,9 @@ impl Gateway {
     pub async fn connect() -> Result<Self, BuildError> {
         let channel = transport::connect().await.map_err(|error| BuildError::new(error.to_string()))?;
         let mut client = LlbBridgeClient::new(channel).max_decoding_message_size(MAX_REPLY_BYTES);
-        let pong = client.ping(api::PingRequest {}).await?.into_inner();
+        let (pong, inputs) =
+            try_join(client.clone().ping(api::PingRequest {}), client.inputs(api::InputsRequest {})).await?;
+        let (pong, inputs) = (pong.into_inner(), inputs.into_inner().definitions);
         let build_platform = pong.workers.first().and_then(|worker| worker.platforms.first());
         let build_platform =
             build_platform.ok_or_else(|| BuildError::new("the daemon has no worker"))?.into();
@@ -67,6 +73,7 @@ impl Gateway {
             client,
             capabilities,
             build_platform,
+            inputs,
             cache_imports: Vec::new(),
             resolve_mode: Default::default(),
         })
@@ -99,9 +106,9 @@ impl Gateway {
     }
 
     /// The state that the caller passed under this name, if it passed one.
-    pub async fn input(&self, name: &str) -> Result<Option<State>, BuildError> {
-        let inputs = self.client.clone().inputs(api::InputsRequest {}).await?.into_inner().definitions;
-        inputs.get(name).map(State::import).transpose().map_err(|error| BuildError::new(error.to_string()))
+    pub fn input(&self, name: &str) -> Result<Option<State>, BuildError> {
+        let input = self.inputs.get(name).map(State::import);
+        input.transpose().map_err(|error| BuildError::new(error.to_string()))
     }
 
     /// Looks up a fully qualified image name, showing `step_name` in the progress output.

@@ -25,6 +25,12 @@ pub struct BuiltImage {
 pub struct BuildResult(pub(super) api::Result);
 
 impl BuildResult {
+    /// No image, only named values: the answer to a subrequest.
+    pub fn metadata<'a>(values: impl IntoIterator<Item = (&'a str, String)>) -> Self {
+        let metadata = values.into_iter().map(|(key, value)| (key.to_owned(), value.into_bytes())).collect();
+        Self(api::Result { metadata, ..Default::default() })
+    }
+
     /// One image, or an index of them in this order. `as_index` asks for an index even of one.
     pub fn images(images: Vec<BuiltImage>, as_index: bool) -> Self {
         let as_index = as_index || images.len() != 1;

@@ -35,10 +35,12 @@ impl Source {
             url.split_once("://").map_or_else(|| url.replacen(':', "/", 1), |(_, rest)| rest.into());
         let (authority, path) = address.split_once('/').unwrap_or((&address, ""));
         let host = authority.rsplit_once('@').map_or(authority, |(_, host)| host);
-        Self::new(format!("git://{host}/{path}"))
+        let source = Self::new(format!("git://{host}/{path}"))
             .attr("git.fullurl", remote)
             .attr("git.authheadersecret", "GIT_AUTH_HEADER")
-            .attr("git.authtokensecret", "GIT_AUTH_TOKEN")
+            .attr("git.authtokensecret", "GIT_AUTH_TOKEN");
+        let over_ssh = url.starts_with("ssh://") || !url.contains("://");
+        if over_ssh { source.attr("git.mountsshsock", "default") } else { source }
     }
 
     /// Sets one attribute.

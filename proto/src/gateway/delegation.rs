@@ -1,0 +1,93 @@
+//! Handing a build on to the Dockerfile frontend.
+
+use std::collections::HashMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use buildkit_proto::moby::buildkit::v1::frontend as api;
+use serde_json::json;
+
+use super::{BuildError, BuildResult, Gateway};
+use crate::docker::{ContextKey, ImageConfig, Options};
+use crate::llb::State;
+use crate::pb;
+
+const CAPABILITIES_OPTION: &str = "frontend.caps";
+const CONTEXTS_CAPABILITY: &str = "moby.buildkit.frontend.contexts";
+
+/// This very build, with all its options and inputs, for another frontend to do.
+#[derive(Debug, Clone)]
+pub struct Delegation<'a> {
+    gateway: &'a Gateway,
+    options: HashMap<String, String>,
+    inputs: HashMap<String, pb::Definition>,
+}
+
+impl<'a> Delegation<'a> {
+    /// The build as the user asked for it.
+    pub fn new(gateway: &'a Gateway, options: &Options) -> Self {
+        Self { gateway, options: options.raw.clone().into_iter().collect(), inputs: gateway.inputs.clone() }
+    }
+
+    /// Sets one option.
+    pub fn set(&mut self, key: impl Into<String>, value: impl Into<String>) {
+        self.options.insert(key.into(), value.into());
+    }
+
+    /// Puts an image in the place of the one that `key` names.
+    pub fn supply(&mut self, key: &ContextKey, filesystem: &State, config: &ImageConfig) {
+        let input = format!("supplied:{key}");
+        let metadata = json!({ "containerimage.config": STANDARD.encode(config.to_json()) });
+        self.set_context(key, format!("input:{input}"));
+        self.set(format!("input-metadata:{input}"), metadata.to_string());
+        self.inputs.insert(input, filesystem.definition());
+    }
+
+    /// Puts the empty image in the place of the one that `key` names.
+    pub fn supply_nothing(&mut self, key: &ContextKey) {
+        self.set_context(key, "docker-image://scratch".to_owned());
+    }
+
+    fn set_context(&mut self, key: &ContextKey, value: String) {
+        self.set(format!("context:{key}"), value);
+        // A frontend from before named contexts would ignore them unless they are demanded.
+        let demanded = self.options.entry(CAPABILITIES_OPTION.to_owned()).or_default();
+        if !demanded.contains(CONTEXTS_CAPABILITY) {
+            demanded.extend([if demanded.is_empty() { "" } else { "," }, CONTEXTS_CAPABILITY]);
+        }
+    }
+
+    /// Runs the Dockerfile frontend that is built into the daemon.
+    pub async fn to_built_in(mut self) -> Result<BuildResult, BuildError> {
+        // Without this option it would follow `# syntax` or `BUILDKIT_SYNTAX` back here.
+        self.set("cmdline", "dockerfile.v0");
+        self.solve("dockerfile.v0").await
+    }
+
+    /// Runs a frontend image. `syntax` is as after `# syntax=`: its name, then any arguments.
+    pub async fn to_image(mut self, syntax: &str) -> Result<BuildResult, BuildError> {
+        self.set("source", syntax.split(' ').next().unwrap_or_default());
+        self.set("cmdline", syntax);
+        self.solve("gateway.v0").await
+    }
+
+    async fn solve(self, frontend: &str) -> Result<BuildResult, BuildError> {
+        let request = api::SolveRequest {
+            frontend: frontend.to_owned(),
+            frontend_opt: self.options,
+            frontend_inputs: self.inputs,
+            allow_result_return: true,
+            allow_result_array_ref: true,
+            ..Default::default()
+        };
+        let mut result =
+            self.gateway.client.clone().solve(request).await?.into_inner().result.unwrap_or_default();
+        // The daemon needs only the ids back, and whole graphs could pass its limit on a message.
+        match &mut result.result {
+            Some(api::result::Result::Ref(reference)) => reference.def = None,
+            Some(api::result::Result::Refs(map)) => map.refs.values_mut().for_each(|each| each.def = None),
+            _ => {}
+        }
+        Ok(BuildResult(result))
+    }
+}
