@@ -2,6 +2,8 @@
 
 mod caching;
 mod differential;
+mod dockerfile_parity;
+mod dockerfile_recipes;
 mod lab;
 mod listing;
 mod mistakes;

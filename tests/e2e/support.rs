@@ -1,11 +1,12 @@
 //! What the tests share.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
 use xtask::lab::{ImageStore, Lab, Tier};
+use xtask::process::Run;
 
 /// The lab that quick tests share. A test that needs an empty cache or its own access log starts another.
 pub fn shared_lab() -> &'static Lab {
@@ -27,4 +28,9 @@ pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no {part:?} in:\n{text}");
     }
+}
+
+/// Runs a script in the shared lab, stopping at the first failure, and returns its standard output.
+pub fn shell(folder: &Path, script: &str) -> Result<String> {
+    shared_lab().command("sh").args(["-ec", script]).current_dir(folder).read()
 }
