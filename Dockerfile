@@ -17,5 +17,5 @@ WORKDIR /etc/gpufile
 WORKDIR /
 COPY --from=binary /gpufile /gpufile
 LABEL moby.buildkit.frontend.network.none="true" \
-      moby.buildkit.frontend.caps="moby.buildkit.frontend.inputs"
+      moby.buildkit.frontend.caps="moby.buildkit.frontend.inputs,moby.buildkit.frontend.subrequests,moby.buildkit.frontend.contexts"
 ENTRYPOINT ["/gpufile", "frontend"]

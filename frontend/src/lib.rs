@@ -6,6 +6,7 @@ mod catalog;
 pub mod cli;
 mod components;
 mod distro;
+mod dockerfile;
 mod fetch;
 mod gateway;
 mod image_name;

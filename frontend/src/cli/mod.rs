@@ -30,9 +30,9 @@ Examples:
 enum Command {
     /// Write a starter gpufile.yaml, from an `nvidia/cuda` tag if one is given
     Init(InitArgs),
-    /// Report every mistake in a recipe, with its line
+    /// Report every mistake in a recipe or Dockerfile, with its line
     Check(RecipeArgs),
-    /// Print what a recipe asks for, after arguments and targets, or what an `nvidia/cuda` tag holds
+    /// Print what a recipe asks for, which images a Dockerfile needs, or what an `nvidia/cuda` tag holds
     Show {
         #[command(flatten)]
         recipe: RecipeArgs,

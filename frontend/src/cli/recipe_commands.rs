@@ -1,26 +1,33 @@
 //! `check` and `show`, which need neither a daemon nor the network.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::env::consts::ARCH;
 use std::fs::File;
 use std::io::{Read, Write, stdout};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
+use gpufile_llb::Platform;
 use itertools::Itertools;
+use serde_json::json;
 
 use crate::arch::Arch;
+use crate::dockerfile::{Dockerfile, Invocation, Kind, MAX_BYTES, RECIPE_FILE, Reach, RecipeUse, Reference};
+use crate::image_name::ImageName;
 use crate::problem::listed;
-use crate::recipe::{MAX_BYTES, Mistake, Recipe};
+use crate::recipe::{Mistake, Recipe};
 use crate::request::Request;
 
 #[derive(clap::Args)]
 pub struct RecipeArgs {
-    #[arg(default_value = "gpufile.yaml")]
+    /// A recipe or a Dockerfile
+    #[arg(default_value = RECIPE_FILE)]
     pub(super) file: PathBuf,
-    /// One of the recipe's targets, in place of its top level
+    /// One of the recipe's targets, in place of its top level, or a Dockerfile's stage
     #[arg(long)]
     target: Option<String>,
-    /// A value for one of the recipe's `args`; a bare NAME takes it from the environment
+    /// A value for one of the recipe's `args`, or an `ARG`; a bare NAME takes it from the environment
     #[arg(long, value_name = "NAME[=VALUE]")]
     build_arg: Vec<String>,
     /// The platforms that would be built; versions must agree across these and the recipe's
@@ -30,39 +37,92 @@ pub struct RecipeArgs {
 
 impl RecipeArgs {
     pub fn check(&self) -> Result<()> {
-        if self.target.is_some() {
-            self.request()?;
-        } else {
-            let mistakes = self.recipe()?.check(&self.build_args());
-            ensure!(mistakes.is_empty(), self.report(mistakes));
+        let (kind, data) = self.load()?;
+        match kind {
+            Kind::Dockerfile => self.check_dockerfile(&data)?,
+            Kind::Recipe if self.target.is_some() => drop(self.request(&data)?),
+            Kind::Recipe => {
+                let recipe = Recipe::parse(&data).map_err(|mistakes| self.report(mistakes))?;
+                let mistakes = recipe.check(&self.build_args());
+                ensure!(mistakes.is_empty(), self.report(mistakes));
+            }
         }
         Ok(writeln!(stdout(), "{}: no mistakes", self.file.display())?)
     }
 
     pub fn show(&self, json: bool) -> Result<()> {
-        let request = self.request()?;
-        let text = if json { serde_json::to_string_pretty(&request)? } else { table(&request) };
+        let (kind, data) = self.load()?;
+        let text = match kind {
+            Kind::Recipe if json => serde_json::to_string_pretty(&self.request(&data)?)?,
+            Kind::Recipe => table(&self.request(&data)?),
+            Kind::Dockerfile => {
+                let images = self.images(&data, Reach::Built)?;
+                let mut names = images.iter().map(|image| &image.name).unique();
+                if json {
+                    format!("{:#}", json!({ "images": names.collect_vec() }))
+                } else {
+                    names.join("\n")
+                }
+            }
+        };
         Ok(writeln!(stdout(), "{text}")?)
     }
 
-    fn recipe(&self) -> Result<Recipe> {
-        let mut data = Vec::new();
-        let read =
-            File::open(&self.file).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut data));
-        read.with_context(|| format!("cannot read {}", self.file.display()))?;
-        ensure!(
-            data.len() <= MAX_BYTES,
-            "{} is larger than the limit of {MAX_BYTES} bytes",
-            self.file.display()
-        );
-        Recipe::parse(&data).map_err(|mistakes| self.report(mistakes))
+    fn load(&self) -> Result<(Kind, Vec<u8>)> {
+        let data = read(&self.file)?;
+        Ok((Kind::of(self.file.to_str(), &data), data))
     }
 
-    fn request(&self) -> Result<Request> {
-        let request = self.recipe()?.request(self.target.as_deref(), &self.build_args());
+    fn request(&self, data: &[u8]) -> Result<Request> {
+        let request =
+            Recipe::parse(data).and_then(|recipe| recipe.request(self.target.as_deref(), &self.build_args()));
         let (mut request, _) = request.map_err(|mistakes| self.report(mistakes))?;
         request.contents.platforms.extend(&self.platform);
         Ok(request)
+    }
+
+    /// This machine stands in for the builder.
+    fn images(&self, data: &[u8], reach: Reach) -> Result<Vec<Reference>> {
+        let build_platform = Platform::new("linux", &ARCH.replace("powerpc64", "ppc64le"), "");
+        let platforms = self.platform.iter().map(|arch| arch.platform()).collect_vec();
+        let invocation = Invocation {
+            target: self.target.as_deref(),
+            build_args: &self.build_args(),
+            platforms: if platforms.is_empty() { std::slice::from_ref(&build_platform) } else { &platforms },
+            build_platform: &build_platform,
+            has_context: &|_, _| false,
+        };
+        let dockerfile = Dockerfile::parse(data).map_err(|mistakes| self.report(mistakes))?;
+        let images = dockerfile.images(&invocation, reach).map_err(|mistake| self.report(vec![mistake]))?;
+        dockerfile.recipe_name_clash(&images).map_or(Ok(images), |mistake| Err(self.report(vec![mistake])))
+    }
+
+    /// Whether a registry has an image cannot be known offline.
+    fn check_dockerfile(&self, data: &[u8]) -> Result<()> {
+        let images = self.images(data, Reach::Checked)?;
+        let recipe_path = self.file.with_file_name(RECIPE_FILE);
+        let recipe = LazyCell::new(|| read(&recipe_path).map(|data| Recipe::parse(&data)));
+        let (mut own, mut of_recipe) = (Vec::new(), BTreeSet::new());
+        for image in images.iter().unique_by(|image| &image.name) {
+            let mut blame = |message| own.push(Mistake::new(image.line, message));
+            let Some(RecipeUse { target }) = image.recipe() else {
+                image.name.parse::<ImageName>().err().into_iter().for_each(blame);
+                continue;
+            };
+            match &*recipe {
+                Err(error) => blame(format!("`{}` needs a recipe: {error:#}", image.name)),
+                Ok(Err(mistakes)) => of_recipe.extend(mistakes.iter().cloned()),
+                Ok(Ok(recipe)) => match target.and_then(|name| recipe.refuse_target(name)) {
+                    Some(message) => blame(format!("{RECIPE_FILE} has {message}")),
+                    None => of_recipe
+                        .extend(recipe.request(target, &self.build_args()).err().into_iter().flatten()),
+                },
+            }
+        }
+        let report =
+            describe(&self.file, own).chain(describe(&recipe_path, Vec::from_iter(of_recipe))).join("\n");
+        ensure!(report.is_empty(), report);
+        Ok(())
     }
 
     fn build_args(&self) -> BTreeMap<String, String> {
@@ -74,8 +134,20 @@ impl RecipeArgs {
     }
 
     fn report(&self, mistakes: Vec<Mistake>) -> Error {
-        anyhow!(mistakes.iter().map(|mistake| mistake.describe(&self.file.to_string_lossy())).join("\n"))
+        anyhow!(describe(&self.file, mistakes).join("\n"))
     }
+}
+
+fn describe(file: &Path, mistakes: Vec<Mistake>) -> impl Iterator<Item = String> {
+    mistakes.into_iter().map(|mistake| mistake.describe(&file.to_string_lossy()))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut data = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut data));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(data.len() <= MAX_BYTES, "{} is larger than the limit of {MAX_BYTES} bytes", path.display());
+    Ok(data)
 }
 
 fn table(Request { base, contents, env, labels }: &Request) -> String {

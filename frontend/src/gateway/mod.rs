@@ -1,7 +1,10 @@
 //! The frontend proper: a thin shell between the daemon and the stages.
 
 mod bases;
+mod dockerfile;
 mod failure;
+mod recipe;
+mod recipe_subrequests;
 mod resolver;
 mod stacks;
 
@@ -9,11 +12,10 @@ use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
 use gpufile_llb::docker::{BuildFile, Options};
-use gpufile_llb::gateway::{BuildError, BuildResult, BuiltImage, Gateway};
-use stacks::{Built, Stacks};
+use gpufile_llb::gateway::{BuildError, BuildResult, Delegation, Gateway};
+use stacks::Stacks;
 
-use crate::arch::Arch;
-use crate::recipe;
+use crate::dockerfile::{Kind, MAX_BYTES};
 
 /// Serves one build, and ends the process.
 pub fn serve() -> anyhow::Result<()> {
@@ -33,21 +35,17 @@ pub fn serve() -> anyhow::Result<()> {
 async fn build(gateway: &mut Gateway) -> Result<BuildResult, BuildError> {
     let options = Options::from_environment()?;
     gateway.honour(&options);
-    let file = BuildFile::load(gateway, &options, recipe::MAX_BYTES).await?;
-    build_recipe(&Stacks::new(gateway, &options)?, &file).await
-}
-
-async fn build_recipe(stacks: &Stacks<'_>, file: &BuildFile) -> Result<BuildResult, BuildError> {
-    let options = stacks.options;
-    let own_platform = std::slice::from_ref(stacks.gateway.build_platform());
+    if dockerfile::is_handed_back(&options) {
+        return Delegation::new(gateway, &options).to_built_in().await;
+    }
+    let file = BuildFile::load(gateway, &options, MAX_BYTES).await?;
+    let stacks = Stacks::new(gateway, &options)?;
+    let own_platform = std::slice::from_ref(gateway.build_platform());
     let platforms = if options.platforms.is_empty() { own_platform } else { &options.platforms };
-    let arches =
-        platforms.iter().map(Arch::try_from).collect::<Result<Vec<_>, _>>().map_err(BuildError::new)?;
-    let built = stacks.recipe(file, options.target.as_deref(), &arches).await?;
-    let images = platforms.iter().zip(&arches).map(|(platform, arch)| {
-        let Built { solved, mut config, base_config, .. } = built[arch].clone();
-        options.labels.iter().for_each(|(name, value)| config.set_label(name, value));
-        BuiltImage { platform: platform.clone(), filesystem: solved, config, base_config }
-    });
-    Ok(BuildResult::images(images.collect(), options.multi_platform))
+    let name = (!file.is_anonymous).then_some(file.source.name.as_str());
+    match (Kind::of(name, &file.source.data), options.get("requestid")) {
+        (Kind::Dockerfile, _) => dockerfile::build(&stacks, &file, platforms).await,
+        (Kind::Recipe, None) => recipe::build(&stacks, &file, platforms).await,
+        (Kind::Recipe, Some(request)) => recipe_subrequests::answer(request, &file.source, &options),
+    }
 }

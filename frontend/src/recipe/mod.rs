@@ -1,5 +1,6 @@
 //! `gpufile.yaml`: from its text to a [`Request`].
 
+mod outline;
 mod reader;
 mod request;
 #[cfg(test)]
@@ -17,7 +18,7 @@ use crate::request::Request;
 const SWITCHES: [&str; 2] = ["static", "compat"];
 pub const MAX_BYTES: usize = 1 << 20;
 
-/// Something wrong on one line of a recipe.
+/// Something wrong on one line of a build file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mistake {
     pub line: u32,
@@ -25,7 +26,7 @@ pub struct Mistake {
 }
 
 impl Mistake {
-    fn new(line: u32, message: impl Into<String>) -> Self {
+    pub fn new(line: u32, message: impl Into<String>) -> Self {
         Self { line, message: message.into() }
     }
 
@@ -45,6 +46,9 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn parse(data: &[u8]) -> Result<Self, Vec<Mistake>> {
+        if data.len() > MAX_BYTES {
+            return Err(vec![Mistake::new(1, format!("a recipe has a limit of {MAX_BYTES} bytes"))]);
+        }
         let document = yaml::parse(data).map_err(|mistake| vec![mistake])?;
         let Value::Map(mut top) = document.value else {
             return Err(vec![Mistake::new(
@@ -68,20 +72,24 @@ impl Recipe {
         target: Option<&str>,
         build_args: &BTreeMap<String, String>,
     ) -> Result<(Request, Lines), Vec<Mistake>> {
+        let (entries, line) = self.entries(target).map_err(|mistake| vec![mistake])?;
+        request::read(&entries, line, build_args)
+    }
+
+    /// The top level with a target applied, and the line where that target starts.
+    fn entries(&self, target: Option<&str>) -> Result<(Vec<Entry>, u32), Mistake> {
         let mut entries = self.top.clone();
         let mut line = 1;
         if let Some(name) = target {
-            let target = self.target(name).map_err(|mistake| vec![mistake])?;
+            let target = self.target(name)?;
             line = target.line;
             match &target.node.value {
                 Value::Map(changes) => apply_target(&mut entries, changes),
                 Value::Empty => {}
-                _ => {
-                    return Err(vec![Mistake::new(line, format!("the target `{name}` takes a map of keys"))]);
-                }
+                _ => return Err(Mistake::new(line, format!("the target `{name}` takes a map of keys"))),
             }
         }
-        request::read(&entries, line, build_args)
+        Ok((entries, line))
     }
 
     /// Every mistake in the top level and all targets. A top level that only holds what its targets
@@ -95,6 +103,11 @@ impl Recipe {
         mistakes.sort();
         mistakes.dedup();
         mistakes
+    }
+
+    /// Says what is wrong with `name`, if it is not that of a target.
+    pub fn refuse_target(&self, name: &str) -> Option<String> {
+        self.target(name).err().map(|mistake| mistake.message)
     }
 
     fn target(&self, name: &str) -> Result<&Entry, Mistake> {

@@ -1,0 +1,120 @@
+//! A Dockerfile as the build file. The Dockerfile frontend builds it, on the images that we supply.
+
+use futures_util::future::try_join_all;
+use gpufile_llb::Platform;
+use gpufile_llb::docker::{BuildFile, ContextKey, Options, subrequests};
+use gpufile_llb::gateway::{BuildError, BuildResult, Delegation};
+use itertools::Itertools;
+
+use super::recipe::build_target;
+use super::stacks::{Built, Stacks, quote_mistakes};
+use crate::dockerfile::{Dockerfile, Invocation, RECIPE_FILE, Reach, Reference, chosen_frontend};
+use crate::image_name::ImageName;
+use crate::recipe;
+
+/// Set for the frontend image that a file chooses, which may be gpufile under another name.
+const HANDED_ON_OPTION: &str = "gpufile-handed-on";
+
+type Supplies = Vec<(ContextKey, Built)>;
+
+/// Whether gpufile has already done its part of this build.
+pub fn is_handed_back(options: &Options) -> bool {
+    options.get(HANDED_ON_OPTION).is_some()
+}
+
+pub async fn build(
+    stacks: &Stacks<'_>,
+    file: &BuildFile,
+    platforms: &[Platform],
+) -> Result<BuildResult, BuildError> {
+    let mut delegation = Delegation::new(stacks.gateway, stacks.options);
+    // Whether a file is valid is for the Dockerfile frontend to say.
+    if let Ok(dockerfile) = Dockerfile::parse(&file.source.data) {
+        supply(&mut delegation, stacks, file, &dockerfile, platforms).await?;
+    }
+    let own_image = stacks.options.get("source").unwrap_or_default();
+    let Some(image) = chosen_frontend(&file.source.data, own_image) else {
+        return delegation.to_built_in().await;
+    };
+    delegation.set(HANDED_ON_OPTION, "true");
+    match delegation.clone().to_image(&image).await {
+        Err(error) if error.is_missing_capability() => {
+            let message = format!(
+                "{image} is too old for this build ({error}); using the daemon's Dockerfile frontend"
+            );
+            stacks.gateway.warn(&file.origin, &message, None).await?;
+            delegation.to_built_in().await
+        }
+        outcome => outcome,
+    }
+}
+
+async fn supply(
+    delegation: &mut Delegation<'_>,
+    stacks: &Stacks<'_>,
+    file: &BuildFile,
+    dockerfile: &Dockerfile,
+    platforms: &[Platform],
+) -> Result<(), BuildError> {
+    let options = stacks.options;
+    let invocation = Invocation {
+        target: options.target.as_deref(),
+        build_args: &options.build_args,
+        platforms,
+        build_platform: stacks.gateway.build_platform(),
+        has_context: &|name, platform| options.has_context(name, platform),
+    };
+    let images = |reach| dockerfile.images(&invocation, reach).unwrap_or_default();
+    let needed = match options.get("requestid") {
+        None | Some(subrequests::CONVERT_LLB) => images(Reach::Built),
+        // Its rules read the variables of each base.
+        Some(subrequests::LINT) => images(Reach::Checked),
+        Some(subrequests::OUTLINE) => Vec::new(),
+        Some(_) => return Ok(()),
+    };
+    let looked_up = images(Reach::LookedUp);
+    if let Some(mistake) = dockerfile.recipe_name_clash(&needed) {
+        return Err(quote_mistakes(&[mistake], &file.source));
+    }
+    // The daemon looks these up without using them, and would fail on one that is in no registry.
+    for image in looked_up.iter().filter(|image| may_be_in_no_registry(image)) {
+        let key = image.key();
+        if !needed.iter().any(|other| other.key() == key) && !dockerfile.has_stage(&key.name) {
+            delegation.supply_nothing(&key);
+        }
+    }
+    let of_recipe = needed.iter().filter(|image| image.recipe().is_some()).collect();
+    for (key, built) in recipes(stacks, file, of_recipe).await? {
+        delegation.supply(&key, &built.filesystem, &built.config);
+    }
+    Ok(())
+}
+
+fn may_be_in_no_registry(image: &Reference) -> bool {
+    image.recipe().is_some()
+        || image.name.parse::<ImageName>().is_ok_and(|name| name.nvidia_cuda_tag().is_some())
+}
+
+async fn recipes(
+    stacks: &Stacks<'_>,
+    file: &BuildFile,
+    uses: Vec<&Reference>,
+) -> Result<Supplies, BuildError> {
+    let Some(first) = uses.first() else { return Ok(Vec::new()) };
+    let recipe = file.beside(stacks.gateway, stacks.options, RECIPE_FILE, recipe::MAX_BYTES).await;
+    let recipe = recipe.map_err(|error| {
+        let needs = format!("`{}` needs a {RECIPE_FILE} beside {}", first.name, file.source.name);
+        error.context(&needs).at(&file.source.line(first.line))
+    })?;
+    let by_target =
+        uses.into_iter().into_group_map_by(|image| image.recipe().and_then(|recipe| recipe.target));
+    let building = by_target.iter().map(async |(&target, uses)| {
+        let platforms = uses.iter().map(|image| image.platform.clone()).collect_vec();
+        let built = build_target(stacks, &recipe, target, &platforms).await;
+        let built = built.map_err(|error| error.at(&file.source.line(uses[0].line)))?;
+        Ok::<Supplies, BuildError>(
+            uses.iter().map(|image| (image.key(), built[&image.platform].clone())).collect(),
+        )
+    });
+    Ok(try_join_all(building).await?.concat())
+}

@@ -1,0 +1,63 @@
+//! `docker buildx build --call` on a recipe.
+
+use std::sync::Arc;
+
+use gpufile_llb::SourceFile;
+use gpufile_llb::docker::Options;
+use gpufile_llb::docker::subrequests::{self, DESCRIBE, Item, LINT, OUTLINE, TARGETS};
+use gpufile_llb::gateway::{BuildError, BuildResult};
+use itertools::Itertools;
+
+use super::stacks::quote_mistakes;
+use crate::recipe::{Mistake, Recipe};
+
+const REQUESTS: [(&str, &str); 4] = [
+    (OUTLINE, "List a target's arguments"),
+    (TARGETS, "List the recipe's targets"),
+    (LINT, "Report every mistake in the recipe"),
+    (DESCRIBE, "List these requests"),
+];
+
+pub fn answer(request: &str, file: &Arc<SourceFile>, options: &Options) -> Result<BuildResult, BuildError> {
+    let recipe = Recipe::parse(&file.data);
+    let answer = match request {
+        DESCRIBE => Ok(subrequests::describe(&REQUESTS)),
+        TARGETS => recipe.map(|recipe| subrequests::targets(file, &targets(&recipe, options))),
+        OUTLINE => recipe
+            .and_then(|recipe| args(&recipe, options))
+            .map(|args| subrequests::outline(file, options.target.as_deref(), &args)),
+        LINT => Ok(subrequests::lint(file, &findings(recipe, options))),
+        _ => return Err(BuildError::unsupported_subrequest(request)),
+    };
+    answer.map_err(|mistakes| quote_mistakes(&mistakes, file))
+}
+
+fn targets(recipe: &Recipe, options: &Options) -> Vec<Item> {
+    let describe = |target: Option<&str>, line| {
+        let request = recipe.request(target, &options.build_args).ok().map(|(request, _)| request);
+        let text = request.map(|request| format!("{} on {}", request.contents.flavor, request.base));
+        Item { name: target.unwrap_or_default().to_owned(), text: text.unwrap_or_default(), line }
+    };
+    // A top level that only holds what the targets share cannot be built.
+    let top = Some(describe(None, 1)).filter(|top| !top.text.is_empty());
+    top.into_iter().chain(recipe.targets().map(|(name, line)| describe(Some(name), line))).collect()
+}
+
+fn args(recipe: &Recipe, options: &Options) -> Result<Vec<Item>, Vec<Mistake>> {
+    let args = recipe.args(options.target.as_deref()).map_err(|mistake| vec![mistake])?;
+    let with_value = |(name, default, line)| {
+        let text = options.build_args.get(&name).cloned().unwrap_or(default);
+        Item { name, text, line }
+    };
+    Ok(args.into_iter().map(with_value).collect())
+}
+
+fn findings(recipe: Result<Recipe, Vec<Mistake>>, options: &Options) -> Vec<Item> {
+    let mistakes = match (recipe, options.target.as_deref()) {
+        (Err(mistakes), _) => mistakes,
+        (Ok(recipe), None) => recipe.check(&options.build_args),
+        (Ok(recipe), target) => recipe.request(target, &options.build_args).err().unwrap_or_default(),
+    };
+    let finding = |Mistake { line, message }| Item { name: "InvalidRecipe".to_owned(), text: message, line };
+    mistakes.into_iter().map(finding).collect_vec()
+}
