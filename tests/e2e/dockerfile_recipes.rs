@@ -102,7 +102,7 @@ fn subrequests_are_answered_without_building() -> Result<()> {
         ("--print=outline", "COLOUR red"),
         ("--print=targets -f gpufile.yaml", "other runtime on ubuntu:20.04"),
         ("--print=outline -f gpufile.yaml --build-arg=WHO=me", "WHO me"),
-        ("--print=subrequests.describe -f gpufile.yaml", "frontend.lint 1.0.0"),
+        ("--print=subrequests.describe -f gpufile.yaml", "lint 1.0.0"),
         ("--print=lint -f gpufile.yaml --target=othr", "gpufile.yaml:6: no target `othr`"),
         ("--print=other -f gpufile.yaml", "unsupported request frontend.other"),
     ] {

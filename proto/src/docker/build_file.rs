@@ -45,7 +45,7 @@ impl BuildFile {
         // Asking for the very paths that the Dockerfile frontend asks for shares one transfer with it.
         let ignore_file = format!("{name}.dockerignore");
         let paths: Vec<_> = [name, &ignore_file].into_iter().chain(lower_case.as_deref()).collect();
-        let origin = folder.state(options, &paths);
+        let origin = folder.state(gateway, options, &paths);
         let path = if let Folder::Download(_) = folder { DOWNLOAD } else { name };
         let mut data = read(gateway, &origin, path, max_bytes).await;
         if let (Err(_), Some(lower_case)) = (&data, &lower_case) {
@@ -67,7 +67,7 @@ impl BuildFile {
             return Err(BuildError::new("a file from standard input or a URL has nothing beside it"));
         }
         let name = sibling(&self.source.name, name);
-        let origin = self.folder.state(options, &[&name]);
+        let origin = self.folder.state(gateway, options, &[&name]);
         let data = read(gateway, &origin, &name, max_bytes).await?;
         Ok(Self { source: Arc::new(SourceFile { name, data }), origin, ..self.clone() })
     }
@@ -84,12 +84,12 @@ impl Folder {
             if options.switch("build-arg:BUILDKIT_CONTEXT_KEEP_GIT_DIR") == Some(true) {
                 source = source.attr("git.keepgitdir", "true");
             }
-            return Ok(Self::Tree(source.state(step())));
+            return Ok(Self::Tree(shared(gateway, source.state(step()))));
         }
         if !is_http(context) {
             return Ok(gateway.input("dockerfile")?.map_or(Self::Local("dockerfile".into()), Self::Tree));
         }
-        let download = Source::http(context, DOWNLOAD, None).state(step());
+        let download = shared(gateway, Source::http(context, DOWNLOAD, None).state(step()));
         let start = gateway.read_file(&gateway.solve(&download).await?, DOWNLOAD, 1024).await?;
         let has = |(offset, magic): (usize, &[u8])| start.get(offset..).is_some_and(|s| s.starts_with(magic));
         Ok(match ARCHIVE_MAGIC.into_iter().any(has) {
@@ -101,14 +101,23 @@ impl Folder {
     }
 
     /// A state that has at least those of `paths` that exist.
-    fn state(&self, options: &Options, paths: &[&str]) -> State {
+    fn state(&self, gateway: &Gateway, options: &Options, paths: &[&str]) -> State {
         match self {
-            Self::Local(folder) => Local::new(folder, options.session_for(folder))
-                .only(paths)
-                .state(Step::named(format!("[internal] load build definition from {}", paths[0]))),
+            Self::Local(folder) => {
+                let step = Step::named(format!("[internal] load build definition from {}", paths[0]));
+                shared(gateway, Local::new(folder, options.session_for(folder)).only(paths).state(step))
+            }
             Self::Tree(state) | Self::Download(state) => state.clone(),
         }
     }
+}
+
+/// A source with the digest that the Dockerfile frontend gave it, so that it is not loaded again.
+/// An archive from standard input cannot be.
+fn shared(gateway: &Gateway, source: State) -> State {
+    /// It came with the release that changed the daemon's encoder.
+    const NEW_ENCODER: &str = "exec.validexitcode";
+    if gateway.supports(NEW_ENCODER) { source } else { source.in_field_order() }
 }
 
 async fn read(

@@ -1,5 +1,7 @@
 use std::sync::Arc;
 
+use prost::Message;
+
 use super::encode::encode;
 use crate::{Digest, Location, Platform, pb};
 
@@ -89,6 +91,14 @@ impl State {
                 inputs.into_vertex(merge, None, step.needing("mergeop")).output(0)
             }
         }
+    }
+
+    /// The same state, with its last operation encoded as daemons before v0.17 encode their own.
+    pub(crate) fn in_field_order(&self) -> Self {
+        let Some(Output { vertex, index }) = &self.0 else { return Self::scratch() };
+        let Ok(op) = pb::Op::decode(vertex.bytes.as_slice()) else { return self.clone() };
+        let (bytes, inputs, step) = (op.encode_to_vec(), vertex.inputs.clone(), vertex.step.clone());
+        Arc::new(Vertex { digest: Digest::of(&bytes), bytes, inputs, step }).output(*index)
     }
 
     /// The digest of the operation that makes this state; none for scratch.
