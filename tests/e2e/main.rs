@@ -4,6 +4,7 @@ mod caching;
 mod differential;
 mod dockerfile_parity;
 mod dockerfile_recipes;
+mod dockerfile_replacements;
 mod lab;
 mod listing;
 mod mistakes;

@@ -1,13 +1,15 @@
 //! A Dockerfile as the build file. The Dockerfile frontend builds it, on the images that we supply.
 
-use futures_util::future::try_join_all;
+use futures_util::future::{try_join, try_join_all};
 use gpufile_llb::Platform;
 use gpufile_llb::docker::{BuildFile, ContextKey, Options, subrequests};
 use gpufile_llb::gateway::{BuildError, BuildResult, Delegation};
 use itertools::Itertools;
 
+use super::failure::quote_mistakes;
 use super::recipe::build_target;
-use super::stacks::{Built, Stacks, quote_mistakes};
+use super::stacks::{Built, Stacks};
+use crate::arch::Arch;
 use crate::dockerfile::{Dockerfile, Invocation, RECIPE_FILE, Reach, Reference, chosen_frontend};
 use crate::image_name::ImageName;
 use crate::recipe;
@@ -83,8 +85,11 @@ async fn supply(
             delegation.supply_nothing(&key);
         }
     }
-    let of_recipe = needed.iter().filter(|image| image.recipe().is_some()).collect();
-    for (key, built) in recipes(stacks, file, of_recipe).await? {
+    let (of_recipe, others): (Vec<_>, Vec<_>) = needed.iter().partition(|image| image.recipe().is_some());
+    let replacing = others.into_iter().into_group_map_by(|image| image.key().name);
+    let replacing = replacing.values().map(|uses| replacements(stacks, file, dockerfile, uses));
+    let (recipes, replaced) = try_join(recipes(stacks, file, of_recipe), try_join_all(replacing)).await?;
+    for (key, built) in recipes.into_iter().chain(replaced.concat()) {
         delegation.supply(&key, &built.filesystem, &built.config);
     }
     Ok(())
@@ -117,4 +122,27 @@ async fn recipes(
         )
     });
     Ok(try_join_all(building).await?.concat())
+}
+
+/// `uses` are those of one image.
+async fn replacements(
+    stacks: &Stacks<'_>,
+    file: &BuildFile,
+    dockerfile: &Dockerfile,
+    uses: &[&Reference],
+) -> Result<Supplies, BuildError> {
+    let (first, name) = (uses[0], uses[0].key().name);
+    let Ok(image) = first.name.parse::<ImageName>() else { return Ok(Vec::new()) };
+    let uses =
+        uses.iter().filter_map(|used| Some((used.key(), Arch::try_from(&used.platform).ok()?))).collect_vec();
+    let arches = uses.iter().map(|&(_, arch)| arch).unique().collect_vec();
+    let built = stacks.replacement(file, first.line, &image, &arches).await?;
+    // A context replaces a stage of its name too, instructions and all.
+    if !built.is_empty() && dockerfile.has_stage(&name) {
+        let message =
+            format!("{image} is used as it is after all, because a stage has its name; rename the stage");
+        stacks.gateway.warn(&file.origin, &message, Some(&file.source.line(first.line))).await?;
+        return Ok(Vec::new());
+    }
+    Ok(uses.into_iter().filter_map(|(key, arch)| Some((key, built.get(&arch)?.clone()))).collect())
 }

@@ -7,7 +7,8 @@ use gpufile_llb::docker::BuildFile;
 use gpufile_llb::gateway::{BuildError, BuildResult, BuiltImage};
 use itertools::Itertools;
 
-use super::stacks::{Built, Stacks, quote_mistakes};
+use super::failure::quote_mistakes;
+use super::stacks::{Built, Stacks};
 use crate::arch::Arch;
 use crate::problem::Key;
 use crate::recipe::{Mistake, Recipe};

@@ -8,7 +8,7 @@ use gpufile_llb::docker::subrequests::{self, DESCRIBE, Item, LINT, OUTLINE, TARG
 use gpufile_llb::gateway::{BuildError, BuildResult};
 use itertools::Itertools;
 
-use super::stacks::quote_mistakes;
+use super::failure::quote_mistakes;
 use crate::recipe::{Mistake, Recipe};
 
 const REQUESTS: [(&str, &str); 4] = [
