@@ -4,12 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use gpufile_llb::Digest;
-use oci_spec::distribution::Reference;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::arch::Arch;
 
+const DOCKER_HUB: &str = "docker.io";
 const NVIDIA_CUDA: [(&str, Option<Arch>); 3] = [
     ("nvidia/cuda", None),
     ("nvidia/cuda-arm64", Some(Arch::Arm64)),
@@ -20,13 +20,18 @@ const NVIDIA_CUDA: [(&str, Option<Arch>); 3] = [
 #[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct ImageName {
     written: String,
-    parsed: Reference,
+    registry: String,
+    repository: String,
+    tag: Option<String>,
+    digest: Option<String>,
 }
 
 impl ImageName {
     /// With the registry and tag spelt out, as the daemon wants it.
     pub fn qualified(&self) -> String {
-        self.parsed.whole()
+        let tag = self.tag.as_ref().map(|tag| format!(":{tag}")).unwrap_or_default();
+        let digest = self.digest.as_ref().map(|digest| format!("@{digest}")).unwrap_or_default();
+        format!("{}/{}{tag}{digest}", self.registry, self.repository)
     }
 
     /// The last part of the repository and the tag, such as `centos:7`.
@@ -37,7 +42,7 @@ impl ImageName {
 
     /// The tag, if this is one of NVIDIA's CUDA images.
     pub fn nvidia_cuda_tag(&self) -> Option<&str> {
-        self.nvidia_cuda_repository().and(self.parsed.tag())
+        self.nvidia_cuda_repository().and(self.tag.as_deref())
     }
 
     /// The one platform of the repositories that NVIDIA had before `nvidia/cuda` served them all.
@@ -46,26 +51,84 @@ impl ImageName {
     }
 
     pub fn has_digest(&self) -> bool {
-        self.parsed.digest().is_some()
+        self.digest.is_some()
     }
 
     /// A mirror may put folders of its own in front.
     fn nvidia_cuda_repository(&self) -> Option<(&'static str, Option<Arch>)> {
-        let is_mirror = self.parsed.registry() != "docker.io";
+        let is_mirror = self.registry != DOCKER_HUB;
         NVIDIA_CUDA.into_iter().find(|(name, _)| {
-            let prefix = self.parsed.repository().strip_suffix(name);
+            let prefix = self.repository.strip_suffix(name);
             prefix.is_some_and(|prefix| prefix.is_empty() || (is_mirror && prefix.ends_with('/')))
         })
     }
 }
 
+/// Docker's grammar, without its regular expression: compiling that takes longer than a whole `show`.
 impl FromStr for ImageName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parsed = text.parse().map_err(|error| format!("`{text}` is not an image name: {error}"))?;
-        Ok(Self { written: text.to_owned(), parsed })
+        let (name, digest) = text.split_once('@').map_or((text, None), |(name, digest)| (name, Some(digest)));
+        let (name, tag) = match name.rsplit_once(':') {
+            Some((name, tag)) if !tag.contains('/') => (name, Some(tag)),
+            _ => (name, digest.is_none().then_some("latest")),
+        };
+        let (registry, path) = match name.split_once('/') {
+            Some(("index.docker.io", path)) => (DOCKER_HUB, path),
+            Some((host, path)) if host.contains(['.', ':']) || host == "localhost" => (host, path),
+            _ => (DOCKER_HUB, name),
+        };
+        let library = if registry == DOCKER_HUB && !path.contains('/') { "library/" } else { "" };
+        let repository = format!("{library}{path}");
+        let fault = if !is_registry(registry) {
+            "its registry is not `HOST` or `HOST:PORT`"
+        } else if repository.len() > 255 || !repository.split('/').all(is_path_part) {
+            "its repository can have up to 255 lower-case letters and digits, with `/`, `.`, `_` or `-` between them"
+        } else if !tag.is_none_or(is_tag) {
+            "its tag can have up to 128 letters, digits and `_`, with `.` or `-` after the first"
+        } else if !digest.is_none_or(is_digest) {
+            "its digest is not `sha256:` and 64 hexadecimal digits"
+        } else {
+            let [tag, digest] = [tag, digest].map(|part| part.map(str::to_owned));
+            return Ok(Self {
+                written: text.to_owned(),
+                registry: registry.to_owned(),
+                repository,
+                tag,
+                digest,
+            });
+        };
+        Err(format!("`{text}` is not an image name: {fault}"))
     }
+}
+
+fn is_registry(text: &str) -> bool {
+    let (host, port) = text.split_once(':').unwrap_or((text, "0"));
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label.trim_matches('-') == label
+            && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
+    host.split('.').all(is_label) && !port.is_empty() && port.chars().all(|c| c.is_ascii_digit())
+}
+
+fn is_path_part(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_separator = |gap: &str| matches!(gap, "." | "_" | "__") || gap.chars().all(|c| c == '-');
+    text.starts_with(is_plain) && text.ends_with(is_plain) && text.split(is_plain).all(is_separator)
+}
+
+fn is_tag(text: &str) -> bool {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    text.len() <= 128 && text.starts_with(is_word) && text.chars().all(|c| is_word(c) || ".-".contains(c))
+}
+
+fn is_digest(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(algorithm, digits)| {
+        matches!((algorithm, digits.len()), ("sha256", 64) | ("sha384", 96) | ("sha512", 128))
+            && digits.chars().all(|c| c.is_ascii_hexdigit())
+    })
 }
 
 impl fmt::Display for ImageName {
@@ -100,6 +163,20 @@ mod tests {
             ("localhost:5000/a/b:1", "localhost:5000/a/b:1"),
         ] {
             assert_eq!(written.parse::<ImageName>().unwrap().qualified(), qualified);
+        }
+    }
+
+    #[test]
+    fn names_read_as_the_reference_grammar_reads_them() {
+        let digest = format!("@{}", Digest::of(""));
+        let hosts =
+            ["", "localhost/", "a.b:5000/", "A.b/", "index.docker.io/", "a.b:/", "-a.b/", "a..b/", "/"];
+        let paths = ["a", "a/b", "a__b/c--d.e", "a___b", "a._b", "aB", "a-", "a//b", "a b", ""];
+        let ends = ["", ":1.0-A_b", ":", ":-a", ":a:b", &digest, &format!(":1{digest}"), "@sha256:00", "@"];
+        for (host, path, end) in itertools::iproduct!(hosts, paths, ends) {
+            let text = [host, path, end].concat();
+            let expected = text.parse::<oci_spec::distribution::Reference>().ok().map(|name| name.whole());
+            assert_eq!(text.parse::<ImageName>().ok().map(|name| name.qualified()), expected, "{text}");
         }
     }
 
