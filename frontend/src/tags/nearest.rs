@@ -43,8 +43,11 @@ fn distance(wanted: &Tag, tag: &Tag) -> (usize, [u32; 2]) {
         _ if wanted.family() == tag.family() => 3,
         _ => 6,
     };
-    let flavor =
-        if wanted.flavor == tag.flavor { 0 } else { 5 + 5 * usize::from(tag.flavor < wanted.flavor) };
+    let flavor = match (tag.flavor as usize).checked_sub(wanted.flavor as usize) {
+        Some(0) => 0,
+        Some(steps_up) => 4 + steps_up,
+        None => 10,
+    };
     let order = [
         wanted.release.major().abs_diff(tag.release.major()),
         match wanted.release.major().cmp(&tag.release.major()) {
