@@ -36,8 +36,8 @@ impl ImageName {
 
     /// The last part of the repository and the tag, such as `centos:7`.
     pub fn short_name(&self) -> String {
-        let name = self.parsed.repository().rsplit('/').next().unwrap_or_default();
-        format!("{name}:{}", self.parsed.tag().unwrap_or_default())
+        let name = self.repository.rsplit('/').next().unwrap_or_default();
+        format!("{name}:{}", self.tag.as_deref().unwrap_or_default())
     }
 
     /// The tag, if this is one of NVIDIA's CUDA images.
