@@ -1,1 +1,134 @@
+//! Version choice and dependency following, on small made-up indexes.
 
+use std::collections::BTreeMap;
+
+use gpufile_llb::Digest;
+
+use super::select::Start;
+use super::{closure, vendor};
+use crate::arch::Arch;
+use crate::components::Component;
+use crate::components::nvidia::Repository;
+use crate::distro::{Available, Family, Record};
+use crate::fetch::Download;
+use crate::recipe::Recipe;
+
+/// A line is `NAME VERSION DEPENDENCIES`.
+const INDEX: &str = "
+cuda-cudart-10-1 10.1.243-1
+cuda-libraries-10-1 10.1.243-1 cuda-cudart-10-1 (>= 10.1.243), libcublas10 (>= 10.2.1.243)
+libcublas10 10.2.1.243-1
+libcublas10 10.2.2.89-1
+cuda-toolkit-config-common 12.0.107-1
+cuda-toolkit-config-common 13.0.96-1
+cuda-cudart-12-0 12.0.107-1 cuda-toolkit-config-common, libc6
+cuda-cudart-12-0 12.0.146-1 cuda-toolkit-config-common
+cuda-libraries-12-0 12.0.0-1 cuda-cudart-12-0 (>= 12.0.107)
+cuda-libraries-12-0 12.0.1-1 cuda-cudart-12-0 (>= 12.0.146)
+cuda-cudart-13-0 13.0.96-1
+cuda-libraries-13-0 13.0.2-1 cuda-cudart-13-0 (>= 13.0.96)
+cuda-cudart-99-1 99.1.5-1
+cuda-libraries-99-1 99.1.0-1 cuda-cudart-99-1 (>= 99.1.5)
+libnccl2 2.17.1-1+cuda11.0
+libnccl2 2.17.1-1+cuda12.0
+libnccl2 2.17.1-1+cuda12.1
+libnccl-dev 2.17.1-1+cuda12.0
+libnccl-dev 2.17.1-1+cuda12.1
+libnccl2 2.18.1-1+cuda12.0
+libnccl2 2.20.5-1+cuda12.2
+libnccl2 2.20.5-1+cuda12.4
+libnccl-dev 2.20.5-1+cuda12.2
+libnccl-dev 2.20.5-1+cuda12.4
+needs-old-nccl 1-1 libnccl2 (<< 2.17)
+libnccl2 2.16.2-1+cuda12.0
+";
+
+fn record(line: &str) -> Record {
+    let mut words = line.splitn(3, ' ');
+    let (name, version) = (words.next().unwrap().into(), words.next().unwrap().into());
+    let requires = words.flat_map(|all| all.split(',')).map(|one| one.parse().unwrap()).collect();
+    Record { name, version, requires, provides: Vec::new() }
+}
+
+/// `NAME VERSION` of what a recipe installs on a base with the `installed` packages, in order.
+fn resolve(recipe: &str, installed: &[&str], base_cuda: Option<&str>) -> Result<Vec<String>, String> {
+    let download = Download { url: String::new(), sha256: Digest::of(""), size: None };
+    let index = INDEX.trim().lines().map(|line| Available {
+        record: record(line),
+        download: download.clone(),
+        borrowed: false,
+    });
+    let repositories =
+        BTreeMap::from([(Arch::Amd64, Repository::new(Family::Deb, Vec::new(), index.collect()))]);
+    let recipe = Recipe::parse(format!("base: a\n{recipe}").as_bytes()).unwrap();
+    let contents = recipe.request(None, &BTreeMap::new()).unwrap().0.contents;
+    let holds = base_cuda.into_iter().map(|version| (Component::Cuda, version.parse().unwrap())).collect();
+    let starts = BTreeMap::from([(Arch::Amd64, Start { holds, rebuild: None })]);
+    let installed: Vec<_> = installed.iter().copied().map(record).collect();
+    let closed = vendor::choose(&contents, &starts, &repositories).and_then(|choice| {
+        let release = &choice.releases[&Arch::Amd64];
+        let roots = vendor::roots(&contents, &starts[&Arch::Amd64], &installed, &choice.versions, release)?;
+        closure::close(&roots, release, &installed)
+    });
+    let line = |(_, record): (_, Record)| format!("{} {}", record.name, record.version);
+    closed.map(|all| all.into_iter().map(line).collect()).map_err(|problem| problem.message)
+}
+
+fn packages(recipe: &str) -> Vec<String> {
+    resolve(recipe, &[], None).unwrap()
+}
+
+#[test]
+fn a_floor_is_the_version_and_dependencies_come_first() {
+    let expected = [
+        "cuda-toolkit-config-common 12.0.107-1",
+        "cuda-cudart-12-0 12.0.107-1",
+        "cuda-libraries-12-0 12.0.0-1",
+    ];
+    assert_eq!(packages("cuda: 12.0.0"), expected);
+    assert!(packages("cuda: 10.1").contains(&"libcublas10 10.2.1.243-1".to_owned()));
+}
+
+#[test]
+fn a_release_newer_than_the_catalog_needs_only_the_index() {
+    assert_eq!(packages("cuda: latest"), ["cuda-cudart-99-1 99.1.5-1", "cuda-libraries-99-1 99.1.0-1"]);
+}
+
+#[test]
+fn a_library_is_the_newest_made_for_the_release_that_has_headers() {
+    let nccl = |wanted: &str| packages(&format!("cuda: 12.0\nnccl: {wanted}")).pop().unwrap();
+    assert_eq!(nccl("2"), "libnccl2 2.17.1-1+cuda12.0");
+    assert_eq!(nccl("2.20"), "libnccl2 2.20.5-1+cuda12.2", "only later builds exist, so the nearest");
+}
+
+#[test]
+fn the_hardware_narrows_a_prefix() {
+    assert_eq!(packages("cuda: latest\ngpus: [7.0]").pop().unwrap(), "cuda-libraries-12-0 12.0.1-1");
+    assert_eq!(packages("cuda: latest\ndriver: 440").pop().unwrap(), "cuda-libraries-10-1 10.1.243-1");
+    let refusal = resolve("cuda: 13\ngpus: [sm_70]", &[], None).unwrap_err();
+    assert_eq!(
+        refusal,
+        "sm_70 needs CUDA 12 or earlier, not 13.0.2. CUDA releases that would do: 10.1.243, 12.0.0, 12.0.1"
+    );
+}
+
+#[test]
+fn what_the_base_has_is_kept_and_checked() {
+    let installed = ["cuda-cudart-12-0 12.0.107-1"];
+    assert_eq!(resolve("cuda: 12", &installed, Some("12.0.0")).unwrap(), ["cuda-libraries-12-0 12.0.0-1"]);
+    assert_eq!(resolve("nccl: 2", &installed, Some("12.0.0")).unwrap(), ["libnccl2 2.17.1-1+cuda12.0"]);
+    assert!(
+        resolve("cuda: 13", &installed, Some("12.0.0"))
+            .unwrap_err()
+            .starts_with("the base has cuda 12.0.0, not 13")
+    );
+}
+
+#[test]
+fn two_versions_of_one_package_are_refused() {
+    let refusal = resolve("cuda: 12.0\nnccl: 2\npackages: [needs-old-nccl]", &[], None).unwrap_err();
+    assert_eq!(
+        refusal,
+        "needs-old-nccl needs libnccl2 (<< 2.17), but the image gets libnccl2 2.17.1-1+cuda12.0"
+    );
+}

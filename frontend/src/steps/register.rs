@@ -165,7 +165,7 @@ mod tests {
     fn a_directory_and_a_link_cannot_share_a_name() {
         let below = tempfile::tempdir().unwrap();
         let mut stack = Stacked { below: below.path(), family: Family::Deb, paths: BTreeMap::new() };
-        stack.add("a", &listed("/lib64", Role::Symlink, 0o777)).unwrap();
+        stack.add("a", &listed("/lib64", Role::Symlink("lib".into()), 0o777)).unwrap();
         let error = stack.add("b", &listed("/lib64", Role::Parent, 0o755)).unwrap_err();
         assert_eq!(error.to_string(), "/lib64 is a directory in b, but a link or file in a");
     }
