@@ -141,13 +141,15 @@ impl fmt::Display for ImageName {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PinnedImage {
     pub name: ImageName,
-    pub digest: Digest,
+    /// An image that is only in Docker's classic store has none.
+    pub digest: Option<Digest>,
 }
 
 impl PinnedImage {
     pub fn reference(&self) -> String {
         let qualified = self.name.qualified();
-        format!("{}@{}", qualified.split_once('@').map_or(qualified.as_str(), |(name, _)| name), self.digest)
+        let Some(digest) = self.digest else { return qualified };
+        format!("{}@{digest}", qualified.split_once('@').map_or(qualified.as_str(), |(name, _)| name))
     }
 }
 
@@ -183,7 +185,8 @@ mod tests {
     #[test]
     fn a_name_with_a_digest_is_pinned_once() {
         let digest = Digest::of("");
-        let pinned = PinnedImage { name: format!("ubuntu:20.04@{digest}").parse().unwrap(), digest };
+        let pinned =
+            PinnedImage { name: format!("ubuntu:20.04@{digest}").parse().unwrap(), digest: Some(digest) };
         assert_eq!(pinned.reference(), format!("docker.io/library/ubuntu:20.04@{digest}"));
     }
 }

@@ -59,7 +59,7 @@ pub fn listed(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known = known.into_iter().collect_vec();
     let distance = |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
-    match known.iter().min_by_key(|name| distance(name)) {
+    match known.iter().min_by_key(|name| (distance(name), !name.starts_with(typed))) {
         Some(nearest) if distance(nearest) <= nearest.len().div_ceil(3) || nearest.starts_with(typed) => {
             format!("did you mean `{nearest}`?")
         }

@@ -12,7 +12,7 @@ use xtask::process::Run;
 use crate::support::{folder_with, shared_lab};
 
 const DOWNLOADING_DOCKERFILE: &str = "\
-FROM debian:12-slim AS download
+FROM ubuntu:20.04 AS download
 COPY ca.pem /
 RUN mkdir /out && uname -m >/out/machine && for scheme in http https; do \
     /usr/lib/apt/apt-helper -o Acquire::https::CaInfo=/ca.pem \

@@ -28,7 +28,7 @@ fn rdma_core_is_cross_compiled_and_takes_the_place_of_the_bases() -> Result<()> 
     let ran = "Failed to get IB devices list";
     assert_has(
         &report,
-        &["libibverbs-56.1-1.gpufile.ppc64le", "libibverbs.so.1 => /usr/lib64/", ran, "no compiler"],
+        &["libibverbs-56.1-1.gpufile.ppc64le", "libibverbs.so.1 => /lib64/", ran, "no compiler"],
     );
     for unwanted in ["not found", "libibverbs.so.1.14.44", "infiniband"] {
         assert!(!report.contains(unwanted), "{unwanted} in {report}");

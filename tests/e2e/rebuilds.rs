@@ -43,7 +43,7 @@ fn the_matrix_example_bakes_six_images() -> Result<()> {
         ),
         ("cu102", "ldconfig -p", &["libcudart.so.10.2", "libcudnn.so.8"]),
         ("cu110", "ldconfig -p", &["libcudart.so.11.0", "libcudnn.so.8"]),
-        ("cu112", "rpm -qa; echo $CUDA_VERSION", &["\n11.2.1\n", "libcudnn8-devel-8.1.0.77-1.cuda11.2"]),
+        ("cu112", "rpm -qa; echo $CUDA_VERSION", &["\n11.2.1\n", "libcudnn8-devel-8.1.1.33-1.cuda11.2"]),
     ];
     for (target, script, expected) in cases {
         let built =

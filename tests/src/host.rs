@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -31,6 +32,13 @@ pub fn cargo() -> Command {
 
 /// The binary that `GPUFILE_BINARY` names, or else a release build of the working tree.
 pub fn gpufile_binary() -> Result<PathBuf> {
+    static FOUND: Mutex<Option<PathBuf>> = Mutex::new(None);
+    let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
+    let path = found.clone().map_or_else(find_gpufile_binary, Ok)?;
+    Ok(found.insert(path).clone())
+}
+
+fn find_gpufile_binary() -> Result<PathBuf> {
     if let Some(path) = env::var_os("GPUFILE_BINARY").map(PathBuf::from) {
         return path.canonicalize().with_context(|| format!("GPUFILE_BINARY names {}", path.display()));
     }

@@ -50,8 +50,8 @@ pub struct Solved(api::Ref);
 pub struct ResolvedImage {
     /// The name, as the daemon's source policy may have rewritten it.
     pub reference: String,
-    /// The digest of its index or manifest.
-    pub digest: Digest,
+    /// The digest of its index or manifest. An image that is only in Docker's classic store has none.
+    pub digest: Option<Digest>,
     /// The configuration for the platform asked for or, if the image has only one, for that.
     pub config: ImageConfig,
 }
@@ -130,7 +130,10 @@ impl Gateway {
             |error: &dyn std::fmt::Display| BuildError::new(format!("image {reference}: {error}"));
         Ok(ResolvedImage {
             reference: if reply.r#ref.is_empty() { reference.to_owned() } else { reply.r#ref },
-            digest: reply.digest.parse().map_err(|error| unreadable(&error))?,
+            digest: (!reply.digest.is_empty())
+                .then(|| reply.digest.parse())
+                .transpose()
+                .map_err(|error| unreadable(&error))?,
             config: serde_json::from_slice(&reply.config).map_err(|error| unreadable(&error))?,
         })
     }

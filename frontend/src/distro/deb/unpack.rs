@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use tar::EntryType;
 
 use super::checksums::Hashing;
-use super::{append_file, assemble};
+use super::{append_file, assemble, tar_header};
 use crate::distro::Receipt;
 use crate::tree::{Access, Attributes, Kind, Tree, decompress};
 
@@ -138,13 +138,29 @@ fn unpack_data(input: impl Read, control: &mut Control, tree: &mut Tree) -> Resu
                 bail!("{} is a special file ({other:?}), which is not allowed in a layer", path.display())
             }
         }
-        header.set_size(kept.len() as u64);
-        match header.entry_type() {
-            EntryType::Symlink => hollow.append_link(&mut header, &path, &target)?,
-            _ => hollow.append_data(&mut header, &path, kept.as_slice())?,
-        }
+        append_verbatim(&mut hollow, header, &path, &target, &kept)?;
     }
     Ok(hollow.into_inner()?)
+}
+
+/// dpkg's path filters skip a name's first byte, taking it for the dot of `./`, which the tar library
+/// would drop. So names go in GNU's long-name entries, as they are.
+fn append_verbatim(
+    archive: &mut tar::Builder<Vec<u8>>,
+    mut header: tar::Header,
+    path: &Path,
+    target: &Path,
+    contents: &[u8],
+) -> Result<()> {
+    for (kind, text) in [(EntryType::GNULongLink, target), (EntryType::GNULongName, path)] {
+        let text = [text.as_os_str().as_encoded_bytes(), b"\0"].concat();
+        if text.len() > 1 {
+            archive.append_data(&mut tar_header(kind, 0o644, text.len()), "@LongLink", text.as_slice())?;
+        }
+    }
+    header.set_size(contents.len() as u64);
+    header.set_cksum();
+    Ok(archive.append(&header, contents)?)
 }
 
 fn attributes(header: &tar::Header) -> Result<Attributes> {
