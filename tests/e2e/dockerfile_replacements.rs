@@ -1,8 +1,9 @@
 //! Unedited Dockerfiles and compose files whose bases are gone.
 
 use anyhow::Result;
+use xtask::lab::REGISTRY;
 
-use crate::support::{folder_with, shared_lab, shell};
+use crate::support::{assert_has, folder_with, shared_lab, shell};
 
 const DELETED_TAG: &str = "12.4.1-base-ubuntu20.04";
 
@@ -14,17 +15,14 @@ fn a_deleted_tag_is_supplied_wherever_it_is_named() -> Result<()> {
          FROM nvidia/cuda:0.0-never-built AS base-ppc64le
          FROM base-${{TARGETARCH}}
          COPY --from=nvidia/cuda:{DELETED_TAG} /usr/local/cuda-12.4/compat /copied
-         RUN --mount=from=nvcr.io/nvidia/cuda:{DELETED_TAG},target=/mounted \\
-             ls /copied/libcuda.so.1 /mounted/usr/local/cuda-12.4 && echo found CUDA $CUDA_VERSION.
+         RUN --mount=from={REGISTRY}/nvidia/cuda:{DELETED_TAG},target=/mounted \\
+             ls /copied/libcuda.so.1 /mounted/usr/local/cuda-12.4 && test $CUDA_VERSION = 12.4.1
         "
     );
     let folder = folder_with(shared_lab(), &[("Dockerfile", &dockerfile)])?;
-    let log = shell(
-        &folder,
-        "docker buildx build --progress=plain --build-arg BUILDKIT_SYNTAX=gpufile . 2>&1 || true",
-    )?;
-    assert!(log.contains("found CUDA 12.4.1."), "{log}");
-    assert!(log.lines().any(|line| line.contains("WARN") && line.contains(DELETED_TAG)), "{log}");
+    let log =
+        shell(&folder, "docker buildx build --progress=plain --build-arg BUILDKIT_SYNTAX=gpufile . 2>&1")?;
+    assert_has(&log, &["2 warnings found", &format!("{DELETED_TAG} is not NVIDIA's own image")]);
     Ok(())
 }
 
