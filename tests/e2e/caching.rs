@@ -87,3 +87,21 @@ fn a_distro_package_must_be_signed_by_the_bases_key() -> Result<()> {
     assert_has(&log, &["/make-", "is not signed with its repository's keys"]);
     Ok(())
 }
+
+#[test]
+fn a_mirror_that_lacks_a_file_is_passed_over() -> Result<()> {
+    let lab = shared_lab();
+    let mirrors = "http://files.lab.test/empty/\nhttp://repo.almalinux.org/almalinux/8.10/BaseOS/x86_64/os/\n";
+    lab.serve("http://files.lab.test/mirrors", mirrors)?;
+    let base = Project::new(lab, "")?;
+    let edit =
+        "sed -i 's|^mirrorlist=.*baseos|mirrorlist=http://files.lab.test/mirrors|' /etc/yum.repos.d/*.repo";
+    base.build_dockerfile(
+        &format!("FROM almalinux:8\nRUN {edit} && grep -r lab.test /etc/yum.repos.d"),
+        &["--push"],
+    )?;
+    let project = Project::new(lab, &format!("base: {}\npackages: [libnl3]", base.image))?;
+    project.build(&[])?;
+    assert_has(&project.run("amd64", "rpm -q libnl3")?, &["libnl3-3"]);
+    Ok(())
+}

@@ -13,15 +13,21 @@ const LOADS_UCX_MODULES: &str = "ucx_info -d | grep Transport:
 #[test]
 fn rdma_core_is_cross_compiled_and_takes_the_place_of_the_bases() -> Result<()> {
     let lab = shared_lab();
-    let base = Project::new(lab, "base: almalinux:8\nrdma-core: distro")?;
+    let base = Project::new(lab, "base: almalinux:8\nrdma-core: distro\npackages: [perftest]")?;
     base.build(&["--platform=linux/ppc64le", "--push"])?;
     assert_has(
         &base.run("ppc64le", "rpm -q libibverbs librdmacm-utils; cat /etc/libibverbs.d/mlx5.driver")?,
         &["libibverbs-44.0"],
     );
 
-    let project = Project::new(lab, &format!("base: {}\nrdma-core: 56\npackages: [perftest]", base.image))?;
+    let project = Project::new(lab, &format!("base: {}\nrdma-core: 56", base.image))?;
     project.build(&["--platform=linux/ppc64le"])?;
+    let with_user = Project::new(lab, "base: almalinux:8\nrdma-core: 56\npackages: [perftest]")?;
+    assert!(
+        !with_user.build(&["--platform=linux/ppc64le"])?.contains("ninja"),
+        "another base compiles nothing"
+    );
+    assert_has(&with_user.run("ppc64le", "rpm -V perftest; rpm -q libibverbs")?, &["libibverbs-56.1"]);
     let script = "rpm -Va; rpm -q libibverbs librdmacm perftest; ldd /usr/bin/ib_write_bw /usr/lib64/libibverbs/libmlx5-*
         ls /usr/lib/*/ /usr/include; ibv_devices 2>&1 || true; command -v gcc || echo no compiler";
     let report = project.run("ppc64le", script)?;

@@ -128,7 +128,7 @@ fn cuda_can_be_trimmed_without_breaking_it() -> Result<()> {
     let cuda = "cuda: {version: 12.4.0, libraries: [cusolver], static: false, compat: false}";
     for (base, verify) in [
         ("ubuntu:20.04", "dpkg --verify libcusolver-dev-12-4"),
-        ("almalinux:8", "rpm -V libcusolver-devel-12-4"),
+        ("almalinux:8", "rpm -V cuda-cudart-devel-12-4"),
     ] {
         let project = Project::new(
             shared_lab(),

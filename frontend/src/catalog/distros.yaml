@@ -4,6 +4,10 @@ compilers:
   deb: [build-essential]
   rpm: [gcc-c++, make, findutils]
 
+https:
+  deb: [ca-certificates, apt (>= 1.6) | apt-transport-https]
+  rpm: []
+
 distro-rdma:
   runtime:
     deb: [libibverbs1, ibverbs-providers, librdmacm1, libibumad3, ibverbs-utils, rdmacm-utils]
@@ -17,7 +21,7 @@ distro-rdma:
 
 sysroot:
   install:
-    deb: [g++, libc6-dev, libnl-3-dev, libnl-route-3-dev]
+    deb: [g++, libc6-dev]
     rpm:
       - glibc
       - glibc-devel
@@ -27,8 +31,9 @@ sysroot:
       - libgcc
       - libstdc++
       - libstdc++-devel
-      - libnl3
-      - libnl3-devel
+  for-rdma-core:
+    deb: [libnl-3-dev, libnl-route-3-dev]
+    rpm: [libnl3, libnl3-devel]
   keep:
     - gcc
     - glibc*

@@ -35,6 +35,8 @@ pub struct Catalog {
     pub cuda_sysroot: CudaPackages,
     /// What `devel` takes from the distro.
     pub compilers: PerFamily<DistroPackages>,
+    /// What the image's package manager needs to reach NVIDIA's repository.
+    pub https: PerFamily<DistroPackages>,
     pub distro_rdma: DistroRdma,
     pub sysroot: Sysroot,
     pub toolchain: Toolchain,
@@ -132,9 +134,10 @@ pub struct DistroRdma {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Sysroot {
     pub install: PerFamily<DistroPackages>,
+    pub for_rdma_core: PerFamily<DistroPackages>,
     /// Of those and all that they depend on, the ones with headers and libraries to compile against.
     pub keep: Patterns,
 }

@@ -23,10 +23,13 @@ sources:
         - name: libibverbs1
           files: ["{lib}/libibverbs.so.*", "/usr/share/licenses/*"]
           needs: [libc6, libnl-3-200, libnl-route-3-200]
-        - {name: librdmacm1, files: ["{lib}/librdmacm.so.*", "{lib}/rsocket/*"], needs: [libibverbs1]}
+        - name: librdmacm1
+          files: ["{lib}/librdmacm.so.*", "{lib}/rsocket/*"]
+          needs: [libibverbs1]
+          replaces: [librdmacm1t64]
         - {name: libibumad3, files: ["{lib}/libibumad.so.*"]}
         - {name: libibmad5, files: ["{lib}/libibmad.so.*"], needs: [libibumad3]}
-        - {name: libibnetdisc5, files: ["{lib}/libibnetdisc.so.*"], needs: [libibmad5]}
+        - {name: libibnetdisc5, files: ["{lib}/libibnetdisc.so.*"], needs: [libibmad5], replaces: [libibnetdisc5t64]}
         - name: ibverbs-providers
           files: ["{lib}/libibverbs/*", "{lib}/lib*.so.*", "/etc/libibverbs.d/*"]
           needs: [libibverbs1]

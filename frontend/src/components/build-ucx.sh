@@ -21,9 +21,9 @@ fi
     CFLAGS="-O3 -g0 -w" CXXFLAGS="-O3 -g0 -w" LDFLAGS="-Wl,-s -Wl,--as-needed" "$@"
 
 # The top level would also build test programs and examples.
-shipped=$(make --no-print-directory --eval "shipped: ; @echo \$(filter src/%,\$(SUBDIRS))" shipped)
-LAUNCHER=ccache make --silent -j"$(nproc)" SUBDIRS="$shipped"
-make --silent -j"$(nproc)" SUBDIRS="$shipped" DESTDIR=/out install
+echo "SUBDIRS := \$(filter src/%,\$(SUBDIRS))" >>Makefile
+LAUNCHER=ccache make --silent -j"$(nproc)"
+make --silent -j"$(nproc)" DESTDIR=/out install
 
 keep_licences ucx LICENSE
 for module in $modules; do

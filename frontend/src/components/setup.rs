@@ -28,7 +28,7 @@ pub struct Setup {
     pub links: BTreeMap<String, String>,
     pub files: Vec<ImageFile>,
     /// Whether a file names a repository that the image can only reach over HTTPS.
-    pub needs_certificates: bool,
+    pub needs_https: bool,
 }
 
 /// `ours` is NVIDIA's packages in the stack.
@@ -68,7 +68,7 @@ pub fn for_stack(release: &Release, start: &Start, ours: &[Record], fetcher: &Fe
             }
             key => {
                 setup.files.extend(family.repository_files(source, &String::from_utf8(key?)?)?);
-                setup.needs_certificates = true;
+                setup.needs_https = true;
             }
         }
     }

@@ -19,8 +19,6 @@ pub struct Receipt {
     pub scriptlets: Vec<Scriptlet>,
     /// Where a relocatable rpm is installed; its scripts read that from the environment.
     pub prefixes: Vec<String>,
-    /// Files of an rpm that were left out, and that the database must not count as installed.
-    pub trimmed: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -68,13 +68,17 @@ impl Needs {
         ]);
         before.extend(ours.iter().flat_map(|record| &record.requires));
         let rebuilt = start.rebuild.iter().flat_map(|rebuild| rebuild.packages.iter().cloned());
-        let certificates = (stack.setup.needs_certificates && family == Family::Deb)
-            .then(|| Relation::any("ca-certificates"));
-        let by_name = rebuilt.chain(certificates).map(Requirement::from).collect_vec();
+        let by_name = rebuilt.map(Requirement::from).collect_vec();
+        if stack.setup.needs_https {
+            before.extend(&CATALOG.https.get(family).0);
+        }
         before.extend(&by_name);
         let before = unmet(before);
-        let sysroot =
-            lists(&[(compiles, &CATALOG.sysroot.install), (compiles && distro_rdma, &rdma.sysroot)]);
+        let sysroot = lists(&[
+            (compiles, &CATALOG.sysroot.install),
+            (compiles && distro_rdma, &rdma.sysroot),
+            (compiles && !distro_rdma, &CATALOG.sysroot.for_rdma_core),
+        ]);
 
         let mut after = Vec::new();
         for wanted in contents.packages.iter().filter(|wanted| !is_met(wanted)) {
@@ -87,10 +91,11 @@ impl Needs {
         if before.is_empty() && after.is_empty() && !compiles {
             return Ok(None);
         }
+        // Only the recipe's packages and the base's can need the libraries that we compile.
         let uncompiled = stack
             .builds
             .iter()
-            .filter(|_| !after.is_empty())
+            .filter(|_| !after.is_empty() || !stack.remove.is_empty())
             .flat_map(|build| build.packages.clone())
             .collect();
         if !after.is_empty() {

@@ -100,7 +100,7 @@ impl Tree {
         Ok(tree)
     }
 
-    /// Leaves files out, as the layout's filters do, but also out of the package database.
+    /// Leaves files out, as the layout's filters do, and out of dpkg's database too. rpm's cannot be told.
     pub fn trimming(self, filters: &[PathFilter]) -> Result<Self> {
         Ok(Self { trimmed: Filters::new(filters)?, ..self })
     }

@@ -35,7 +35,16 @@ pub fn install(files: &[String], remove: &[String]) -> Script {
             ["apt-get", "install", "--yes", "--no-install-recommends", "--no-remove", "--allow-downgrades"];
         let options = OFFLINE_APT.map(|option| format!("-o{option}"));
         let dpkg_options = DPKG_OPTIONS.map(|option| format!("-oDPkg::Options::={option}"));
+        script.code(r#"if dpkg --compare-versions "$(dpkg-query -W -f '${Version}' apt)" ge 1.1; then"#);
         script.run([&command.map(String::from)[..], &options, &dpkg_options, files].concat());
+        // Older apt takes no files. A second pass installs what had to wait for the first.
+        script.code("else");
+        let install = ["dpkg", "--install"]
+            .iter()
+            .chain(&DPKG_OPTIONS)
+            .copied()
+            .chain(files.iter().map(String::as_str));
+        script.run_then(install.clone(), "||").run(install).code("fi");
     }
     if !remove.is_empty() {
         dpkg(&mut script, &["--purge", "--force-depends", "--force-hold", "--"], remove.iter().cloned());

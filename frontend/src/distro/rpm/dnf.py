@@ -113,12 +113,18 @@ def borrow_provides(job: Json) -> None:
                     record["provides"] += [{"name": str(name)} for name in package.provides if ".so" in str(name)]
 
 
+def addresses(package: dnf.package.Package) -> list[str]:
+    """The package on each of its repository's mirrors, the preferred one first."""
+    mirrors = [package.baseurl] if package.baseurl else [*package.repo._repo.getMirrors(), *package.repo.baseurl]
+    return [f"{mirror.rstrip('/')}/{package.location}" for mirror in mirrors if mirror.startswith("http")]
+
+
 def listed(package: dnf.package.Package) -> Json:
     kind, checksum = package.chksum
     return {
         "name": package.name,
         "version": package.evr,
-        "url": package.remote_location(),
+        "urls": addresses(package),
         "sha256": checksum.hex() if kind == hawkey.CHKSUM_SHA256 else None,
         "size": package.downloadsize,
         "keys": list(package.repo.gpgkey) if package.repo.gpgcheck else None,

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use gpufile_llb::Digest;
 use serde::Deserialize;
 use serde_json::json;
@@ -17,13 +17,14 @@ use crate::fetch::{Download, Fetcher};
 use crate::tree::Root;
 
 const JOB: &str = "/tmp/dnf-job.json";
+const MIRRORS_TO_TRY: usize = 5;
 const ANSWERS: &str = "/tmp/dnf-answers.json";
 
 #[derive(Deserialize)]
 struct Listed {
     name: String,
     version: PackageVersion,
-    url: String,
+    urls: Vec<String>,
     sha256: Option<Digest>,
     size: u64,
     /// The addresses of its repository's keys; none if that has `gpgcheck` off.
@@ -55,23 +56,41 @@ pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer
 
     let answers: Vec<Result<Vec<Listed>, String>> = serde_json::from_slice(&fs::read(ANSWERS)?)?;
     let mut by_keys = BTreeMap::<Vec<String>, Vec<Download>>::new();
-    let mut pin = |listed: Listed| -> Result<PackageFile> {
-        let download = match listed.sha256 {
-            Some(sha256) => Download { url: listed.url, sha256, size: Some(listed.size) },
-            None => fetcher.pin(&listed.url)?,
+    let mut pin_all = |listed: Vec<Listed>| -> Result<Vec<PackageFile>> {
+        let downloads = crate::parallel::map(&listed, |listed| download_from_a_mirror(listed, fetcher))?;
+        let file = |(Listed { name, version, keys, .. }, download): (Listed, Download)| {
+            if let Some(keys) = keys {
+                by_keys.entry(keys).or_default().push(download.clone());
+            }
+            PackageFile { name, version, download }
         };
-        if let Some(keys) = listed.keys {
-            by_keys.entry(keys).or_default().push(download.clone());
-        }
-        Ok(PackageFile { name: listed.name, version: listed.version, download })
+        Ok(listed.into_iter().zip(downloads).map(file).collect())
     };
     let answers = answers.into_iter().map(|answer| match answer {
-        Ok(listed) => listed.into_iter().map(&mut pin).collect::<Result<_>>().map(Ok),
+        Ok(listed) => pin_all(listed).map(Ok),
         Err(reason) => Ok(Err(reason)),
     });
     let answers = answers.collect::<Result<_>>()?;
     by_keys.iter().try_for_each(|(keys, downloads)| check_signatures(keys, downloads, base, fetcher))?;
     Ok(answers)
+}
+
+/// Mirrors come and go and lag behind, so the one to record is the first that delivers.
+fn download_from_a_mirror(listed: &Listed, fetcher: &Fetcher) -> Result<Download> {
+    let mut outcome = Err(anyhow!("the repository of {} has no HTTP or HTTPS address", listed.name));
+    for url in listed.urls.iter().take(MIRRORS_TO_TRY) {
+        outcome = match listed.sha256 {
+            Some(sha256) => {
+                let download = Download { url: url.clone(), sha256, size: Some(listed.size) };
+                fetcher.get(&download).map(|_| download)
+            }
+            None => fetcher.pin(url),
+        };
+        if outcome.is_ok() {
+            break;
+        }
+    }
+    outcome
 }
 
 /// These distros sign packages, not indexes. A checksum from the index can be trusted only once the

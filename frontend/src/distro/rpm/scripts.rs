@@ -29,11 +29,7 @@ pub fn register(packages: &[Registration]) -> Script {
     let mut script = start();
     // The digests cover payloads, which these packages no longer have.
     let command = ["rpm", "--install", "--justdb", "--nodigest", "--nosignature", "--ignoresize"];
-    let trimmed =
-        packages.iter().flat_map(|package| &package.receipt.trimmed).flat_map(|path| ["--excludepath", path]);
-    script.run(
-        command.into_iter().chain(trimmed).chain(packages.iter().map(|package| package.hollow.as_str())),
-    );
+    script.run(command.into_iter().chain(packages.iter().map(|package| package.hollow.as_str())));
     script.run(["export", &format!("TMPDIR={IN_IMAGE_TEMPORARY}")]).code("scriptlet=$TMPDIR/scriptlet");
     let receipts = || packages.iter().map(|package| &package.receipt);
     receipts().for_each(|receipt| run_scriptlets(&mut script, receipt, Moment::BeforeAll));

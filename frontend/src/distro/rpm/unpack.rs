@@ -28,12 +28,6 @@ pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
         listing: tree.take_listing(),
         scriptlets: scriptlets(&metadata),
         prefixes: prefixes.iter().map(ToString::to_string).collect(),
-        trimmed: metadata
-            .get_file_paths()?
-            .iter()
-            .filter(|path| tree.trims(path))
-            .map(|path| path.display().to_string())
-            .collect(),
         ..Receipt::default()
     };
     Ok((receipt, headers))
