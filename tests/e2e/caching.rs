@@ -38,7 +38,7 @@ fn layers_outlive_a_new_base_and_a_change_of_another_component() -> Result<()> {
 }
 
 #[test]
-fn downloads_are_retried_checked_cached_and_resolved_again_when_gone() -> Result<()> {
+fn downloads_are_retried_checked_and_cached() -> Result<()> {
     let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
     let requests = |ending: &str| -> Result<Vec<u16>> {
         Ok(lab
@@ -60,20 +60,29 @@ fn downloads_are_retried_checked_cached_and_resolved_again_when_gone() -> Result
     project.build(&["--no-cache"])?;
     assert_eq!(requests("repomd.xml")?.len(), 2);
 
-    // A failed build leaves its resolution cached, and so one that names a file which is gone.
-    let nccl = format!("{NVIDIA}/libnccl-2.20.5-1+cuda12.4.x86_64.rpm");
-    lab.fail(&nccl, 404, 2)?;
-    assert_has(
-        &project.failure(&["--build-arg=NCCL=2.20"])?,
-        &[&format!("{nccl}: the server answered 404"), "6 | >>> nccl"],
-    );
-    let before = requests("repomd.xml")?.len();
-    project.build(&["--build-arg=NCCL=2.20"])?;
-    assert_eq!(requests("repomd.xml")?.len(), before + 1);
-    assert_has(&project.run("amd64", PROBE)?, &["nccl 22005"]);
-
     lab.serve(&format!("{NVIDIA}/libnccl-2.19.3-1+cuda12.2.x86_64.rpm"), "<html>")?;
     assert_has(&project.failure(&["--build-arg=NCCL=2.19"])?, &["libnccl-2.19.3", "its checksum is sha256:"]);
+    Ok(())
+}
+
+#[test]
+fn a_cached_choice_of_a_file_that_is_gone_is_made_again() -> Result<()> {
+    let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
+    let project = Project::new(&lab, "base: ubuntu:20.04\nflavor: base\ncuda: 12.4.1")?;
+    let repository = NVIDIA.replace("rhel8", "ubuntu2004");
+    let write_old_index = format!(
+        "curl -s {repository}/Packages | sed 's|^Filename: ./cuda-compat|Filename: ./old|' | gzip >Packages.gz
+        printf 'SHA256:\\n %s %s Packages.gz\\n' $(sha256sum <Packages.gz | cut -c-64) $(wc -c <Packages.gz) >Release"
+    );
+    project.command("sh").args(["-ec", &write_old_index]).read()?;
+    let index = ["Packages.gz", "Release"].map(|name| (name, format!("{repository}/{name}")));
+    index.iter().try_for_each(|(name, url)| lab.serve(url, std::fs::read(project.folder.join(name))?))?;
+    assert_has(&project.failure(&[])?, &["/old-12-4_", "the server answered 404", "4 | >>> cuda"]);
+
+    index.iter().try_for_each(|(_, url)| lab.stop_serving(url))?;
+    assert_has(&project.build(&[])?, &["the server answered 404"]);
+    assert!(!project.build(&[])?.contains("404"), "the new choice is the one that is cached");
+    assert_has(&project.run("amd64", PROBE)?, &["cudart 12040"]);
     Ok(())
 }
 
@@ -91,7 +100,8 @@ fn a_distro_package_must_be_signed_by_the_bases_key() -> Result<()> {
 #[test]
 fn a_mirror_that_lacks_a_file_is_passed_over() -> Result<()> {
     let lab = shared_lab();
-    let mirrors = "http://files.lab.test/empty/\nhttp://repo.almalinux.org/almalinux/8.10/BaseOS/x86_64/os/\n";
+    let mirrors =
+        "http://files.lab.test/empty/\nhttp://repo.almalinux.org/almalinux/8.10/BaseOS/x86_64/os/\n";
     lab.serve("http://files.lab.test/mirrors", mirrors)?;
     let base = Project::new(lab, "")?;
     let edit =

@@ -23,7 +23,7 @@ fi
 # The top level would also build test programs and examples.
 echo "SUBDIRS := \$(filter src/%,\$(SUBDIRS))" >>Makefile
 LAUNCHER=ccache make --silent -j"$(nproc)"
-make --silent -j"$(nproc)" DESTDIR=/out install
+make --silent -j"$(nproc)" LIBTOOLFLAGS=--quiet DESTDIR=/out install >/dev/null
 
 keep_licences ucx LICENSE
 for module in $modules; do

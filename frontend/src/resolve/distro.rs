@@ -53,6 +53,8 @@ impl Needs {
         let is_devel = contents.flavor == Flavor::Devel;
         let distro_rdma =
             contents.components.get(&Component::RdmaCore).is_some_and(|r| r.version == Wanted::Distro);
+        let is_rebuilt_as_devel =
+            start.rebuild.as_ref().is_some_and(|rebuild| rebuild.flavor == Flavor::Devel);
         let compiles = !stack.builds.is_empty();
         let lists = |lists: &[(bool, &'static PerFamily<DistroPackages>)]| {
             lists
@@ -62,7 +64,7 @@ impl Needs {
                 .collect_vec()
         };
         let mut before = lists(&[
-            (is_devel, &CATALOG.compilers),
+            (is_devel && !is_rebuilt_as_devel, &CATALOG.compilers),
             (distro_rdma, &rdma.runtime),
             (distro_rdma && is_devel, &rdma.devel),
         ]);

@@ -2,12 +2,13 @@
 
 mod memory;
 
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
 use crate::lab::{ImageStore, Lab, Tier};
-use crate::project::Project;
+use crate::project::{Project, log_of};
 
 const FOREIGN_RATIO_LIMIT: f64 = 1.3;
 const UNPACK_LIMIT_MIB: u64 = 256;
@@ -35,7 +36,9 @@ const SCENARIOS: [Scenario; 4] = [
 ];
 
 struct Measured {
-    seconds: f64,
+    cold: f64,
+    /// The same build again, with buildx and with buildctl.
+    unchanged: [f64; 2],
     peaks: memory::Peaks,
 }
 
@@ -48,26 +51,29 @@ pub fn run(filter: &str, runs: usize) -> Result<()> {
     for round in 1..=runs {
         for (scenario, results) in scenarios.iter().zip(&mut results) {
             let measured = measure(scenario)?;
-            eprintln!("{} {round}/{runs}: {:.1} s", scenario.name, measured.seconds);
+            eprintln!("{} {round}/{runs}: {:.1} s", scenario.name, measured.cold);
             results.push(measured);
         }
     }
 
-    println!("{:<14}{:>10}{:>18}{:>14}{:>14}", "scenario", "median", "range", "unpack peak", "frontend peak");
+    println!(
+        "| Scenario | Cold | Range | Unchanged, buildx | Unchanged, buildctl | Unpack peak | Frontend peak |"
+    );
+    println!("|---|---|---|---|---|---|---|");
     let mut medians = Vec::new();
     let mut unpack_peak = 0;
-    for (scenario, results) in scenarios.iter().zip(&mut results) {
-        results.sort_by(|left, right| left.seconds.total_cmp(&right.seconds));
-        let [fastest, below, above, slowest] =
-            [0, (runs - 1) / 2, runs / 2, runs - 1].map(|index| results[index].seconds);
+    for (Scenario { name, .. }, results) in scenarios.iter().zip(&results) {
+        let [fastest, cold, slowest] = spread(results.iter().map(|measured| measured.cold));
+        let [buildx, buildctl] =
+            [0, 1].map(|client| spread(results.iter().map(|measured| measured.unchanged[client]))[1]);
         let peak = |of: fn(&memory::Peaks) -> u64| {
             results.iter().map(|measured| of(&measured.peaks)).max().unwrap_or(0)
         };
-        let (median, unpack, frontend) =
-            (below.midpoint(above), peak(|p| p.unpack_mib), peak(|p| p.frontend_mib));
-        let range = format!("{fastest:.1} to {slowest:.1} s");
-        println!("{:<14}{median:>8.1} s{range:>18}{unpack:>10} MiB{frontend:>10} MiB", scenario.name);
-        medians.push((scenario.name, median));
+        let (unpack, frontend) = (peak(|peaks| peaks.unpack_mib), peak(|peaks| peaks.frontend_mib));
+        println!(
+            "| `{name}` | {cold:.1} s | {fastest:.1} to {slowest:.1} s | {buildx:.2} s | {buildctl:.2} s | {unpack} MiB | {frontend} MiB |"
+        );
+        medians.push((*name, cold));
         unpack_peak = unpack_peak.max(unpack);
     }
     if let [("full-amd64", native), ("full-ppc64le", foreign), ..] = medians[..] {
@@ -86,7 +92,22 @@ fn measure(scenario: &Scenario) -> Result<Measured> {
     let lab = Lab::start(ImageStore::Containerd, Tier::Full)?;
     let project =
         scenario.recipe.map_or_else(|| Project::example(&lab, "hpc"), |recipe| Project::new(&lab, recipe))?;
+    let buildx = || timed(project.buildx(&["--platform", scenario.platform, "--push"]));
+    let output = format!("--output=type=image,name={},push=true", project.image);
+    let buildctl = || timed(project.buildctl(&[&format!("--opt=platform={}", scenario.platform), &output]));
+    let (cold, peaks) = memory::watch(buildx);
+    Ok(Measured { cold: cold?, unchanged: [buildx()?, buildctl()?], peaks })
+}
+
+fn timed(mut build: Command) -> Result<f64> {
     let start = Instant::now();
-    let (built, peaks) = memory::watch(|| project.build(&["--platform", scenario.platform, "--push"]));
-    built.map(|_| Measured { seconds: start.elapsed().as_secs_f64(), peaks })
+    log_of(&mut build, true).map(|_| start.elapsed().as_secs_f64())
+}
+
+/// The least, the median and the greatest.
+fn spread(seconds: impl Iterator<Item = f64>) -> [f64; 3] {
+    let mut sorted: Vec<_> = seconds.collect();
+    sorted.sort_by(f64::total_cmp);
+    let last = sorted.len() - 1;
+    [sorted[0], sorted[last / 2].midpoint(sorted[last.div_ceil(2)]), sorted[last]]
 }

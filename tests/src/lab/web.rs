@@ -38,6 +38,11 @@ impl Lab {
         Ok(fs::write(self.file_for("www", url)?, contents)?)
     }
 
+    /// Ends what [`Lab::serve`] began.
+    pub fn stop_serving(&self, url: &str) -> Result<()> {
+        Ok(fs::remove_file(self.file_for("www", url)?)?)
+    }
+
     /// Answers the next `times` requests for `url`, on any host, with `status`.
     pub fn fail(&self, url: &str, status: u16, times: usize) -> Result<()> {
         if times > 0 {
