@@ -18,6 +18,15 @@ impl Arch {
         Platform::new("linux", self.pick(["amd64", "arm64", "ppc64le"]), "")
     }
 
+    /// The one that this program runs on.
+    pub fn native() -> Self {
+        match std::env::consts::ARCH {
+            "aarch64" => Self::Arm64,
+            "powerpc64" => Self::Ppc64le,
+            _ => Self::Amd64,
+        }
+    }
+
     pub fn deb(self) -> &'static str {
         self.pick(["amd64", "arm64", "ppc64el"])
     }
@@ -57,6 +66,9 @@ impl FromStr for Arch {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if text.contains(',') {
+            return Err(format!("`{text}` is several platforms; write a list, as in `[{text}]`"));
+        }
         Self::try_from(&text.parse::<Platform>().map_err(|error| error.to_string())?)
     }
 }

@@ -24,6 +24,11 @@ impl Version {
         Self(vec![self.major(), self.minor()])
     }
 
+    pub fn shortened(mut self, parts: usize) -> Version {
+        self.0.truncate(parts);
+        self
+    }
+
     pub fn parts(&self) -> &[u32] {
         &self.0
     }

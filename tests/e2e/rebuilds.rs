@@ -89,7 +89,7 @@ fn only_a_tag_that_the_registry_says_is_missing_is_rebuilt() -> Result<()> {
             let manifest = "https://registry.lab.test/v2/nvidia/cuda/manifests/12.4.1-base-ubuntu20.04";
             lab.fail(manifest, status, 100)?;
             let log = project.failure(&[])?;
-            assert!(log.contains(&status.to_string()) && !log.contains(WARNING), "{log}");
+            assert!(log.contains(&format!(": {status} ")) && !log.contains(WARNING), "{log}");
             lab.stop_failing(manifest)?;
         }
         assert_has(&project.build(&[])?, &[WARNING]);
@@ -134,5 +134,23 @@ fn an_ubuntu_tag_exists_on_ppc64le_too() -> Result<()> {
             project.run(architecture, &format!("{PROBE}; dpkg-query -W libcublas-11-8; apt-get check"))?;
         assert_has(&report, &["cudart 11080", nccl, "libcublas-11-8\t11.11.3.6-1"]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_base_is_taken_at_its_word_only_where_its_files_agree() -> Result<()> {
+    let base = Project::new(
+        shared_lab(),
+        "base: almalinux:8\nflavor: base\ncuda: 12.4.1\nenv: {CUDA_VERSION: 12.4.1.003, NCCL_VERSION: 2.19.3}",
+    )?;
+    base.build(&["--push"])?;
+    let on_top = |lines: &str| Project::new(shared_lab(), &format!("base: {}\n{lines}", base.image));
+    let project = on_top("nccl: 2")?;
+    project.build(&[])?;
+    assert_has(&project.run("amd64", PROBE)?, &["nccl 22105"]);
+    assert_has(
+        &on_top("driver: 470")?.failure(&[])?,
+        &["3 | >>> driver", "CUDA 12.4.1 needs driver 525.60.13"],
+    );
     Ok(())
 }

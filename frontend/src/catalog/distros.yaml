@@ -75,17 +75,32 @@ archived-images:
   - debian:bullseye*
   - ubuntu:*.10
   - ubuntu:?[13579].04
+  - ubuntu:artful*
+  - ubuntu:cosmic*
+  - ubuntu:disco*
+  - ubuntu:eoan*
+  - ubuntu:groovy*
+  - ubuntu:hirsute*
+  - ubuntu:impish*
+  - ubuntu:kinetic*
+  - ubuntu:lunar*
+  - ubuntu:mantic*
+  - ubuntu:oracular*
+  - ubuntu:plucky*
+  - ubuntu:questing*
 
 archives:
   - id: centos
     versions: ["6"]
     files: &yum [/etc/yum.repos.d/*.repo]
+    stock-sections: &stock ["\nmirrorlist=http://mirrorlist.centos.org", "\nbaseurl=http://mirror.centos.org/"]
     replace:
       - &no-mirror-list ["\nmirrorlist=http://mirrorlist.centos.org", "\n#mirrorlist=http://mirrorlist.centos.org"]
       - ["#baseurl=http://mirror.centos.org/centos/$releasever/", "baseurl=http://vault.centos.org/6.10/"]
   - id: centos
     versions: ["7"]
     files: *yum
+    stock-sections: *stock
     replace:
       - *no-mirror-list
       - ["#baseurl=http://mirror.centos.org/", "baseurl=http://mirror.centos.org/"]
@@ -113,6 +128,7 @@ archives:
   - id: centos
     versions: ["8"]
     files: *yum
+    stock-sections: *stock
     replace:
       - *no-mirror-list
       - ["#baseurl=http://mirror.centos.org/$contentdir/$releasever/", "baseurl=https://vault.centos.org/8.5.2111/"]

@@ -21,6 +21,9 @@ nvidia:
     - nvidia-open*
   keys: {deb: 3bf863cc.pub, rpm: D42D0685.pub}
   own-keys:
+    ubuntu1404: 7fa2af80.pub
+    ubuntu1710: 7fa2af80.pub
+    rhel6: 7fa2af80.pub
     debian13: 8793F200.pub
     ubuntu2604: 60DF8A40.pub
     rhel10: CDF6BA43.pub

@@ -7,10 +7,9 @@ use anyhow::{Context, Result, bail};
 
 use super::tag_commands::{self, pinned_version};
 use crate::arch::Arch;
+use crate::dockerfile::RECIPE_FILE;
 use crate::tags::Rebuild;
 use crate::version::Version;
-
-const FILE: &str = "gpufile.yaml";
 
 const HEAD: &str = "\
 # syntax=gpufile
@@ -54,13 +53,13 @@ pub struct InitArgs {
 impl InitArgs {
     pub fn run(&self) -> Result<()> {
         let recipe = self.recipe()?;
-        let file = File::create_new(FILE);
+        let file = File::create_new(RECIPE_FILE);
         if file.as_ref().is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
-            bail!("{FILE} already exists; move it away, or run this in another folder");
+            bail!("{RECIPE_FILE} already exists; move it away, or run this in another folder");
         }
         file.and_then(|mut file| file.write_all(recipe.as_bytes()))
-            .with_context(|| format!("cannot write {FILE}"))?;
-        Ok(writeln!(stdout(), "wrote {FILE}")?)
+            .with_context(|| format!("cannot write {RECIPE_FILE}"))?;
+        Ok(writeln!(stdout(), "wrote {RECIPE_FILE}")?)
     }
 
     fn recipe(&self) -> Result<String> {

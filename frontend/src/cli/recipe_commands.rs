@@ -2,13 +2,11 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::env::consts::ARCH;
 use std::fs::File;
 use std::io::{Read, Write, stdout};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
-use gpufile_llb::Platform;
 use itertools::Itertools;
 use serde_json::json;
 
@@ -83,7 +81,7 @@ impl RecipeArgs {
 
     /// This machine stands in for the builder.
     fn images(&self, data: &[u8], reach: Reach) -> Result<Vec<Reference>> {
-        let build_platform = Platform::new("linux", &ARCH.replace("powerpc64", "ppc64le"), "");
+        let build_platform = Arch::native().platform();
         let platforms = self.platform.iter().map(|arch| arch.platform()).collect_vec();
         let invocation = Invocation {
             target: self.target.as_deref(),
@@ -156,11 +154,13 @@ fn table(Request { base, contents, env, labels }: &Request) -> String {
     rows.extend(
         (!contents.platforms.is_empty()).then(|| ("platforms".to_owned(), listed(&contents.platforms))),
     );
+    rows.extend(contents.driver.iter().map(|driver| ("driver".to_owned(), driver.to_string())));
+    rows.extend((!contents.gpus.is_empty()).then(|| ("gpus".to_owned(), listed(&contents.gpus))));
     for (component, request) in &contents.components {
-        let source = request.url.iter().cloned().chain(request.sha256.map(|digest| digest.to_string()));
-        let words =
-            [request.version.to_string()].into_iter().chain(source).chain(request.configure.iter().cloned());
-        rows.push((component.to_string(), words.collect_vec().join(" ")));
+        let options = serde_json::json!(request).as_object().cloned().unwrap_or_default();
+        let options =
+            options.iter().filter(|(key, _)| *key != "version").map(|(key, value)| format!(" {key}={value}"));
+        rows.push((component.to_string(), format!("{}{}", request.version, options.collect::<String>())));
     }
     rows.extend(contents.packages.iter().map(|package| ("package".to_owned(), package.to_string())));
     rows.extend(env.iter().map(|(name, value)| ("env".to_owned(), format!("{name}={value}"))));

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::arch::Arch;
+use crate::components::setup::ENTRYPOINT;
 use crate::distro::{Operator, PackageVersion, Relation};
 use crate::image_name::ImageName;
 use crate::problem::listed;
@@ -57,11 +58,7 @@ pub fn image(text: &str) -> Result<ImageName> {
 
 /// The platform of the image's repository if it has only one, else this machine's.
 pub fn default_platform(image: &ImageName) -> Arch {
-    image.nvidia_cuda_platform().unwrap_or(match std::env::consts::ARCH {
-        "aarch64" => Arch::Arm64,
-        "powerpc64" => Arch::Ppc64le,
-        _ => Arch::Amd64,
-    })
+    image.nvidia_cuda_platform().unwrap_or(Arch::native())
 }
 
 pub fn rebuild(image: &ImageName, arch: Arch) -> Result<Rebuild> {
@@ -144,7 +141,7 @@ impl<'a> Shown<'a> {
         rows.extend(self.links.iter().map(|(link, target)| ("link", format!("{link} -> {target}"))));
         rows.extend(self.env.iter().map(|(name, value)| ("env", format!("{name}={value}"))));
         rows.extend(self.labels.iter().map(|(name, value)| ("label", format!("{name}={value}"))));
-        rows.extend(self.entrypoint.then(|| ("entrypoint", "/opt/nvidia/nvidia_entrypoint.sh".to_owned())));
+        rows.extend(self.entrypoint.then(|| ("entrypoint", ENTRYPOINT.to_owned())));
         rows.iter().map(|(key, value)| format!("{key:<11}{value}")).join("\n")
     }
 }

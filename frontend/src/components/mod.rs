@@ -83,7 +83,9 @@ impl Component {
             Self::Nccl => config.env("NCCL_VERSION"),
             Self::RdmaCore | Self::Ucx => None,
         };
-        PackageVersion::from(stated?).upstream()
+        let version = PackageVersion::from(stated?).upstream()?;
+        // NGC's images put a build number after CUDA's three.
+        Some(if self == Self::Cuda { version.shortened(3) } else { version })
     }
 
     pub fn all_held_by(config: &ImageConfig) -> Versions {

@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::Component;
 use super::cuda::{DRIVER_LIBRARIES, Release};
 use super::nvidia::{Fit, fit_of_tag};
+use crate::catalog::CATALOG;
 use crate::distro::{ImageFile, Record, Unwanted};
 use crate::fetch::{FetchError, Fetcher};
 use crate::resolve::select::Start;
+use crate::tags::VendorRepository;
 use crate::version::Version;
 
 pub const ENTRYPOINT: &str = "/opt/nvidia/nvidia_entrypoint.sh";
@@ -60,7 +62,11 @@ pub fn for_stack(release: &Release, start: &Start, ours: &[Record], fetcher: &Fe
         setup.files.push(ImageFile::text(format!("/etc/ld.so.conf.d/{name}"), folders.join("\n") + "\n"));
     }
 
-    for source in release.repository.sources.iter().filter(|_| brings_cuda) {
+    // A prefix such as `11` has the frozen repository read, but a late release has no use for it.
+    let is_late = start.rebuild.is_none() && cuda.series() > CATALOG.nvidia.machine_learning.last_cuda;
+    let is_of_use =
+        |source: &&VendorRepository| !is_late || source.file != family.repository_file("nvidia-ml");
+    for source in release.repository.sources.iter().filter(|_| brings_cuda).filter(is_of_use) {
         match fetcher.read(&format!("{}{}", source.url, source.key)) {
             // A distro newer than the catalog may have a key of its own.
             Err(error) if FetchError::is_missing(&error) => {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::{Base, ImageFile};
 use crate::arch::Arch;
@@ -29,8 +30,24 @@ pub fn repairs(base: &Base, arch: Arch) -> Result<Vec<ImageFile>> {
         for found in glob::glob(&under(base.root.0, Path::new(pattern)).to_string_lossy())? {
             let path = base.root.resolve(found?.strip_prefix(base.root.0)?)?;
             let old = base.root.read(&path)?;
-            let new =
-                archive.replace.iter().fold(old.clone(), |text, (from, to)| text.replace(from, &fill(to)));
+            let new = match archive.stock_sections.as_slice() {
+                [] => {
+                    archive.replace.iter().fold(old.clone(), |text, (from, to)| text.replace(from, &fill(to)))
+                }
+                marks => {
+                    // One change each: what follows may be another section, commented out.
+                    let repair = |section: &str| {
+                        archive
+                            .replace
+                            .iter()
+                            .fold(section.to_owned(), |text, (from, to)| text.replacen(from, &fill(to), 1))
+                    };
+                    let is_stock = |section: &str| marks.iter().any(|mark| section.contains(mark));
+                    old.split("\n[")
+                        .map(|section| if is_stock(section) { repair(section) } else { section.to_owned() })
+                        .join("\n[")
+                }
+            };
             files.extend((new != old).then(|| ImageFile::text(path.to_string_lossy(), new)));
         }
     }
@@ -90,6 +107,16 @@ mod tests {
         assert_eq!(centos(7, Arch::Amd64, "centos"), "https://vault.centos.org/7.9.2009/os/");
         assert_eq!(centos(7, Arch::Ppc64le, "altarch"), "https://vault.centos.org/altarch/7.9.2009/os/");
         assert_eq!(centos(8, Arch::Ppc64le, "$contentdir"), "https://vault.centos.org/8.5.2111/os/");
+    }
+
+    #[test]
+    fn a_users_own_mirror_is_left_alone() {
+        let own =
+            "[base]\nbaseurl=http://corp/os/\n#baseurl=http://mirror.centos.org/centos/$releasever/os/\n";
+        assert_eq!(
+            repaired("ID=centos\nVERSION_ID=7", Arch::Amd64, "/etc/yum.repos.d/CentOS-Base.repo", own),
+            None
+        );
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use super::{Cause, FetchError, trust};
+use super::{Cause, FetchError, shown, trust};
 use crate::site::Site;
 
 /// Attempts in a row that may fail without getting further.
@@ -50,7 +50,7 @@ impl Client {
             if !may_pass || failures == ATTEMPTS {
                 return Err(FetchError { url: url.to_owned(), cause }.into());
             }
-            eprintln!("{url}: {cause}; trying again");
+            eprintln!("{}: {cause}; trying again", shown(url));
             std::thread::sleep(FIRST_PAUSE * (1 << (failures - 1)));
         }
     }

@@ -51,7 +51,7 @@ impl FetchError {
 
 impl fmt::Display for FetchError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cannot download {}: {}", self.url, self.cause)
+        write!(f, "cannot download {}: {}", shown(&self.url), self.cause)
     }
 }
 
@@ -124,6 +124,13 @@ impl Fetcher {
     pub fn read(&self, url: &str) -> Result<Vec<u8>> {
         Ok(fs::read(self.cache.join(self.pin(url)?.sha256.hex()))?)
     }
+}
+
+/// An address without the user and password that a base's own sources may have in it.
+pub fn shown(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let host_start = rest.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[host_start..])
 }
 
 fn checksum(path: &Path) -> io::Result<Digest> {

@@ -78,3 +78,9 @@ fn the_cache_is_used_only_while_it_is_sound() {
         "the server is gone, so this is the cache's copy"
     );
 }
+
+#[test]
+fn a_password_is_not_shown() {
+    assert_eq!(shown("https://me:secret@host/a@b"), "https://host/a@b");
+    assert_eq!(shown("https://host/a@b"), "https://host/a@b");
+}

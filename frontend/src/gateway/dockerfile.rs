@@ -31,8 +31,13 @@ pub async fn build(
 ) -> Result<BuildResult, BuildError> {
     let mut delegation = Delegation::new(stacks.gateway, stacks.options);
     // Whether a file is valid is for the Dockerfile frontend to say.
-    if let Ok(dockerfile) = Dockerfile::parse(&file.source.data) {
-        supply(&mut delegation, stacks, file, &dockerfile, platforms).await?;
+    match Dockerfile::parse(&file.source.data) {
+        Ok(dockerfile) => supply(&mut delegation, stacks, file, &dockerfile, platforms).await?,
+        Err(mistakes) => {
+            let reasons = mistakes.iter().map(|mistake| mistake.describe(&file.source.name)).join("; ");
+            let message = format!("gpufile supplies no images, because it cannot read {reasons}");
+            stacks.gateway.warn(&file.origin, &message, None).await?;
+        }
     }
     let own_image = stacks.options.get("source").unwrap_or_default();
     let Some(image) = chosen_frontend(&file.source.data, own_image) else {

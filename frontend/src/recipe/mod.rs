@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 
 use yaml::{Entry, Node, Value};
 
+use crate::components::Component;
 use crate::problem::{Key, suggestion};
 use crate::request::Request;
 
@@ -84,7 +85,7 @@ impl Recipe {
             let target = self.target(name)?;
             line = target.line;
             match &target.node.value {
-                Value::Map(changes) => apply_target(&mut entries, changes),
+                Value::Map(changes) => apply_target(&mut entries, changes, "")?,
                 Value::Empty => {}
                 _ => return Err(Mistake::new(line, format!("the target `{name}` takes a map of keys"))),
             }
@@ -124,23 +125,32 @@ impl Recipe {
     }
 }
 
-/// Maps merge, anything else replaces, and `false` removes.
-fn apply_target(entries: &mut Vec<Entry>, changes: &[Entry]) {
+/// Maps merge, anything else replaces, and `false` removes. `under` is the key that the entries belong to.
+fn apply_target(entries: &mut Vec<Entry>, changes: &[Entry], under: &str) -> Result<(), Mistake> {
+    let has = |entries: &[Entry], key: &str| entries.iter().any(|entry| entry.key == key);
+    if let Some(version) =
+        changes.iter().find(|change| change.key == "version" && under.parse::<Component>().is_ok())
+        && let Some(stale) = ["url", "sha256"].into_iter().find(|key| has(entries, key) && !has(changes, key))
+    {
+        let message = format!(
+            "this changes the version of {under} but keeps its `{stale}`; give a new one, or `{stale}: false`"
+        );
+        return Err(Mistake::new(version.line, message));
+    }
     for change in changes {
-        let position = entries.iter().position(|entry| entry.key == change.key);
-        match (position, &change.node.value) {
-            (Some(position), Value::False) if !SWITCHES.contains(&change.key.as_str()) => {
-                drop(entries.remove(position))
-            }
-            (Some(position), _) => override_entry(&mut entries[position], change.clone()),
+        let removes = under != "args" && !SWITCHES.contains(&change.key.as_str());
+        match (entries.iter().position(|entry| entry.key == change.key), &change.node.value) {
+            (Some(position), Value::False) if removes => drop(entries.remove(position)),
+            (Some(position), _) => override_entry(&mut entries[position], change.clone())?,
             (None, _) => entries.push(change.clone()),
         }
     }
+    Ok(())
 }
 
-fn override_entry(entry: &mut Entry, mut change: Entry) {
+fn override_entry(entry: &mut Entry, mut change: Entry) -> Result<(), Mistake> {
     // `cuda: 12` is short for `cuda: {version: 12}`, and merges as that would.
-    if change.key.parse::<crate::components::Component>().is_ok() {
+    if change.key.parse::<Component>().is_ok() {
         for Entry { line, node, .. } in [&mut *entry, &mut change] {
             if let Value::Text(_) = node.value {
                 node.value =
@@ -150,9 +160,11 @@ fn override_entry(entry: &mut Entry, mut change: Entry) {
     }
     match (&mut entry.node.value, &change.node.value) {
         (Value::Map(inherited), Value::Map(changes)) => {
-            apply_target(inherited, changes);
+            apply_target(inherited, changes, &change.key)?;
             entry.line = change.line;
         }
+        (Value::Map(_), Value::Empty) => {}
         _ => *entry = change,
     }
+    Ok(())
 }

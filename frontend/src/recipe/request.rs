@@ -13,6 +13,7 @@ use crate::catalog::CATALOG;
 use crate::components::Component;
 use crate::components::hardware::Gpu;
 use crate::distro::Relation;
+use crate::fetch;
 use crate::image_name::ImageName;
 use crate::problem::{Key, suggestion};
 use crate::request::{ComponentRequest, Contents, Flavor, Request};
@@ -74,8 +75,12 @@ pub fn read(
         reader.mistakes.sort();
         return Err(reader.mistakes);
     };
+    let base_flavor = tags::flavor(&base);
+    if base_flavor.is_some() && flavor > base_flavor {
+        components.entry(Component::Cuda).or_insert(Wanted::Latest.into());
+    }
     let contents = Contents {
-        flavor: flavor.or_else(|| tags::flavor(&base)).unwrap_or(Flavor::Runtime),
+        flavor: flavor.or(base_flavor).unwrap_or_default(),
         platforms: platforms.into_iter().map(|(_, arch)| arch).collect(),
         components,
         driver,
@@ -113,8 +118,11 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
         sha256: entry(options, "sha256").and_then(|sum| reader.parsed("sha256", &sum.node)),
         configure: entry(options, "configure")
             .map_or(Vec::new(), |flags| reader.list(flags).into_iter().map(|(_, flag)| flag).collect()),
-        libraries: entry(options, "libraries")
-            .map(|names| reader.list(names).into_iter().map(|(_, Library(name))| name).collect()),
+        libraries: entry(options, "libraries").and_then(|names| match names.node.value {
+            Value::Empty => reader
+                .refuse(names.line, "`libraries` has no value; leave it out for all, or write `[]` for none"),
+            _ => Some(reader.list(names).into_iter().map(|(_, Library(name))| name).collect()),
+        }),
         keep_static: switch(reader, options, "static"),
         compat: switch(reader, options, "compat"),
         version: reader.parsed(&component.to_string(), &version.node)?,
@@ -126,6 +134,9 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
         Wanted::Distro | Wanted::Latest if has_own_source => {
             "`url` and `sha256` need the number of the version"
         }
+        _ if fetch::shown(address) != address => {
+            "`url` cannot hold a user or password, which would end up in caches"
+        }
         _ if address.starts_with("https://") => return Some(request),
         _ if !address.starts_with("http://") => "`url` must start with `https://` or `http://`",
         _ if request.sha256.is_none() => "an `http://` address needs a `sha256`",
@@ -135,7 +146,9 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
 }
 
 fn switch(reader: &mut Reader, options: &[Entry], key: &str) -> Option<bool> {
-    reader.parsed(key, &options.iter().find(|option| option.key == key)?.node)
+    let option = options.iter().find(|option| option.key == key)?;
+    let value = reader.text(key, &option.node)?.to_lowercase().parse().ok();
+    value.or_else(|| reader.refuse(option.line, format!("`{key}` is `true` or `false`")))
 }
 
 fn read_env(reader: &mut Reader, entry: &Entry, lines: &mut Lines) -> IndexMap<String, Template> {

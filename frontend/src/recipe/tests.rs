@@ -124,3 +124,48 @@ fn growth_is_refused() {
     let args: String = (1..40).map(|n| format!("  A{n}: $A{m}$A{m}\n", m = n - 1)).collect();
     assert!(mistakes(&format!("base: a\nargs:\n  A0: x\n{args}"))[0].contains("longer than 64 KiB"));
 }
+
+#[test]
+fn a_target_cannot_leave_a_version_with_anothers_source() {
+    let recipe = |change: &str| {
+        format!("base: a\nucx: {{version: 1.2.3, url: 'https://a/b'}}\ntargets:\n  t: {{ucx: {change}}}")
+    };
+    assert!(
+        read(&recipe("1.2.4"), Some("t"), &[]).unwrap_err()[0]
+            .starts_with("f:4: this changes the version of ucx but keeps its `url`")
+    );
+    let upstream = read(&recipe("{version: 1.2.4, url: false}"), Some("t"), &[]).unwrap();
+    assert_eq!(upstream["components"]["ucx"], json!({"version": "1.2.4"}));
+}
+
+#[test]
+fn false_is_a_value_for_arguments_and_switches() {
+    let text = "args: {C: true}\nbase: a\nenv: {A: b}\ncuda: {version: 12, compat: $C, static: True}
+targets:\n  t: {args: {C: false}, cuda: {static: false}, env: }";
+    let request = read(text, Some("t"), &[]).unwrap();
+    assert_eq!(request["components"]["cuda"], json!({"version": "12", "compat": false, "static": false}));
+    assert_eq!(request["env"], json!({"A": "b"}));
+}
+
+#[test]
+fn a_fuller_flavor_than_the_tags_adds_to_its_cuda() {
+    let components = |flavor: &str| {
+        read(&format!("base: nvidia/cuda:12.4.1-runtime-ubi8\nflavor: {flavor}"), None, &[]).unwrap()["components"].clone()
+    };
+    assert_eq!(
+        [components("runtime"), components("devel")],
+        [json!({}), json!({"cuda": {"version": "latest"}})]
+    );
+}
+
+#[test]
+fn ambiguous_or_unsafe_values_are_refused() {
+    for (line, expected) in [
+        ("cuda: {version: 12, libraries: }", "leave it out for all"),
+        ("cuda: {version: 12, static: no}", "`static` is `true` or `false`"),
+        ("platforms: linux/amd64,linux/arm64", "write a list"),
+        ("ucx: {version: 1.2.3, url: 'https://me:secret@a/b'}", "cannot hold a user or password"),
+    ] {
+        assert!(mistakes(&format!("base: a\n{line}"))[0].contains(expected), "{line}");
+    }
+}

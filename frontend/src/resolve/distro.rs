@@ -137,6 +137,12 @@ impl Needs {
                 .on(self.query.arch)
         };
         let files = answer.map_err(refusal)?;
+        if let Some(driver) = files.iter().find(|file| CATALOG.nvidia.drivers.matches(&file.name)) {
+            return Err(refusal(format!(
+                "that takes {}, part of NVIDIA's driver, which must come from the host",
+                driver.name
+            )));
+        }
         if let Some(own) = self.query.ours.iter().find(|own| files.iter().any(|file| file.name == own.name)) {
             return Err(refusal(format!(
                 "that takes another {} than the recipe's {}",

@@ -110,15 +110,16 @@ impl Gatherer<'_> {
                 requires: Vec::new(),
                 provides: Vec::new(),
             };
-            index.push(Available { record, download: pin(file, self.site, self.fetcher)?, borrowed: false });
+            index.push(Available { record, download: download(file, self.site), borrowed: false });
         }
         Ok(())
     }
 }
 
-pub fn pin(file: &LooseFile, site: &Site, fetcher: &Fetcher) -> Result<Download> {
-    match site.checksums.get(&file.url).copied().or(file.sha256) {
-        Some(sha256) => Ok(Download { url: file.url.clone(), sha256, size: None }),
-        None => fetcher.pin(&file.url),
+pub fn download(file: &LooseFile, site: &Site) -> Download {
+    Download {
+        url: file.url.clone(),
+        sha256: site.checksums.get(&file.url).copied().unwrap_or(file.sha256),
+        size: None,
     }
 }

@@ -16,7 +16,7 @@ use crate::catalog::CATALOG;
 use crate::components::compiled::{self, Build, CudaSysroot};
 use crate::components::cuda::Release;
 use crate::components::nvidia::Repository;
-use crate::components::{Component, Versions, setup};
+use crate::components::{Component, Versions, hardware, setup};
 use crate::distro::{Available, Base, Record, archived};
 use crate::fetch::{Download, Fetcher};
 use crate::problem::Problem;
@@ -40,6 +40,30 @@ pub struct Start {
     pub rebuild: Option<Rebuild>,
 }
 
+impl Start {
+    /// Forgets a library that the variables name but no file backs, as in some of NVIDIA's own images.
+    pub fn confirm(&mut self, base: &Base) {
+        let rebuilt = self.rebuild.iter().flat_map(|rebuild| {
+            let archives = rebuild
+                .downloads
+                .iter()
+                .filter_map(|file| file.url.rsplit('/').next())
+                .map(|name| format!("lib{name}"));
+            rebuild.packages.iter().map(|pin| pin.name.clone()).chain(archives)
+        });
+        let unpackaged = base
+            .root
+            .find("/usr/local/cuda/lib64")
+            .and_then(|folder| folder.read_dir().ok())
+            .into_iter()
+            .flatten();
+        let unpackaged = unpackaged.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let names = base.installed.iter().map(|record| record.name.clone()).chain(rebuilt).chain(unpackaged);
+        let backed: Vec<_> = names.map(|name| Component::owning(&name)).unique().collect();
+        self.holds.retain(|component, _| *component == Component::Cuda || backed.contains(component));
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Selection {
     pub stack: Stack,
@@ -59,8 +83,23 @@ type Sources = BTreeMap<Component, (Version, Download)>;
 impl Selector<'_> {
     pub fn select(&self) -> Result<BTreeMap<Arch, Selection>> {
         let Job { contents, starts } = self.job;
-        let repositories = self.uses_nvidia().then(|| self.repositories()).transpose()?;
-        let choice = repositories.as_ref().map(|all| vendor::choose(contents, starts, all)).transpose()?;
+        let base_cuda = starts.values().find_map(|start| start.holds.get(&Component::Cuda));
+        base_cuda.map_or(Ok(()), |cuda| hardware::check(contents, cuda))?;
+        let names = |component| contents.components.contains_key(&component);
+        let needs_nvidia = contents.components.keys().any(|component| component.build_script().is_none())
+            || starts.values().any(|start| start.rebuild.is_some())
+            || (base_cuda.is_some() && names(Component::Ucx));
+        // `packages` may name NVIDIA's, but a base whose CUDA came from elsewhere can still take the distro's.
+        let may_use_nvidia = needs_nvidia || (base_cuda.is_some() && !contents.packages.is_empty());
+        let repositories = match may_use_nvidia.then(|| self.repositories()).transpose() {
+            Err(error) if !needs_nvidia && error.is::<Problem>() => None,
+            repositories => repositories?,
+        };
+        let choice = match repositories.as_ref().map(|all| vendor::choose(contents, starts, all)).transpose()
+        {
+            Err(_) if !needs_nvidia => None,
+            choice => choice?,
+        };
         let mut sources = Sources::new();
         for (&component, request) in &contents.components {
             if component.build_script().is_some() && request.version != Wanted::Distro {
@@ -76,16 +115,6 @@ impl Selector<'_> {
             Ok((arch, selection.map_err(on_platform)?))
         };
         starts.keys().map(for_platform).collect()
-    }
-
-    fn uses_nvidia(&self) -> bool {
-        let Job { contents, starts } = self.job;
-        let builds_on_cuda =
-            contents.components.contains_key(&Component::Ucx) || !contents.packages.is_empty();
-        contents.components.keys().any(|component| component.build_script().is_none())
-            || starts.values().any(|start| {
-                start.rebuild.is_some() || (builds_on_cuda && start.holds.contains_key(&Component::Cuda))
-            })
     }
 
     /// A listed platform that is not being built is taken to have the same distro as the others.
@@ -122,9 +151,7 @@ impl Selector<'_> {
         }
         for file in start.rebuild.iter().flat_map(|rebuild| &rebuild.downloads) {
             let Some(extract) = file.extract.clone() else { continue };
-            stack
-                .archives
-                .push(Archive { download: repositories::pin(file, self.site, self.fetcher)?, extract });
+            stack.archives.push(Archive { download: repositories::download(file, self.site), extract });
         }
 
         let mut displaced: Vec<String> = Vec::new();

@@ -32,7 +32,8 @@ cuda-libraries-99-1 99.1.0-1 cuda-cudart-99-1 (>= 99.1.5)
 libnccl2 2.17.1-1+cuda11.0
 libnccl2 2.17.1-1+cuda12.0
 libnccl2 2.17.1-1+cuda12.1
-libnccl-dev 2.17.1-1+cuda12.0
+libnccl-dev 2.17.1-1+cuda12.0 libnccl2 (= 2.17.1-1+cuda12.0)
+libnccl-dev 2.16.2-1+cuda12.0 libnccl2 (= 2.16.2-1+cuda12.0)
 libnccl-dev 2.17.1-1+cuda12.1
 libnccl2 2.18.1-1+cuda12.0
 libnccl2 2.20.5-1+cuda12.2
@@ -130,5 +131,18 @@ fn two_versions_of_one_package_are_refused() {
     assert_eq!(
         refusal,
         "needs-old-nccl needs libnccl2 (<< 2.17), but the image gets libnccl2 2.17.1-1+cuda12.0"
+    );
+}
+
+#[test]
+fn a_package_without_a_version_goes_with_what_the_image_has() {
+    let installed = ["libnccl2 2.16.2-1+cuda12.0"];
+    assert_eq!(
+        resolve("packages: [libnccl-dev, libnccl2]", &installed, Some("12.0.0")).unwrap(),
+        ["libnccl-dev 2.16.2-1+cuda12.0"]
+    );
+    assert_eq!(
+        packages("cuda: 12.0\nnccl: 2.16\npackages: [libnccl-dev]").pop().unwrap(),
+        "libnccl-dev 2.16.2-1+cuda12.0"
     );
 }

@@ -54,6 +54,12 @@ pub fn choose<'a>(
     let mut versions = Versions::new();
     if let Some(wanted) = wanted(Component::Cuda) {
         keep(Component::Cuda, &cuda, wanted)?;
+        let request = &contents.components[&Component::Cuda];
+        let leaves_out = request.keep_static == Some(false) || request.compat == Some(false);
+        if leaves_out && starts.values().any(|start| start.holds.contains_key(&Component::Cuda)) {
+            let message = "`static: false` and `compat: false` cannot take files out of a base that has CUDA; build on the distro's own image";
+            return Err(Problem::new(Component::Cuda, message));
+        }
         versions.insert(Component::Cuda, cuda.clone());
     }
     let releases: BTreeMap<_, _> = repositories
@@ -139,37 +145,88 @@ pub fn roots<'a>(
     for (component, offers) in
         LIBRARIES.into_iter().filter(|(component, _)| contents.components.contains_key(component))
     {
-        let held = start.holds.get(&component);
-        let Some(offer) =
-            held.or(versions.get(&component)).and_then(|version| offers(release).remove(version))
-        else {
-            continue;
-        };
-        // The headers must be of the very build that the base has. One from an archive has no package.
-        let mut present = roots.0.iter().map(|root| &root.package.record).chain(installed);
-        let build = match present.find(|record| record.name == offer.runtime) {
-            Some(record) if held.is_some() => record.version.clone(),
-            _ if held.is_some() => continue,
-            _ => offer.build,
-        };
-        let names = [Some(offer.runtime), (contents.flavor == Flavor::Devel).then_some(offer.devel)]
-            .into_iter()
-            .flatten();
-        roots.add(
-            Some(component),
-            names.filter_map(|name| release.choose(&Relation::exactly(name, build.clone()))),
+        let wanted = library_packages(
+            component,
+            &offers(release),
+            contents.flavor,
+            start,
+            versions,
+            &roots.present(installed),
         );
+        for wanted in wanted.iter().filter(|wanted| {
+            !installed.iter().any(|record| record.satisfies(wanted, release.repository.family))
+        }) {
+            roots.add(
+                Some(component),
+                [release.choose(wanted).ok_or_else(|| no_build(component.into(), wanted, release))?],
+            );
+        }
     }
     for wanted in contents.packages.iter().filter(|wanted| release.repository.has(&wanted.name)) {
-        let key = Key::Package(wanted.name.clone());
-        roots.add(None, [release.choose(wanted).ok_or_else(|| no_build(key, wanted, release))?]);
+        let present = roots.present(installed);
+        if wanted.bound.is_some() || !present.iter().any(|record| record.name == wanted.name) {
+            let key = Key::Package(wanted.name.clone());
+            let build = companion(wanted, &present, release).or_else(|| release.choose(wanted));
+            roots.add(None, [build.ok_or_else(|| no_build(key, wanted, release))?]);
+        }
     }
     Ok(roots.0)
+}
+
+/// A library's packages at one build: the chosen one or, for its headers, the one that the base has.
+/// A library that the base has from an archive has no packages.
+fn library_packages(
+    component: Component,
+    offers: &Offers,
+    flavor: Flavor,
+    start: &Start,
+    versions: &Versions,
+    present: &[Record],
+) -> Vec<Relation> {
+    let found = match start.holds.contains_key(&component) {
+        true => offers.values().find_map(|offer| {
+            Some((offer, &present.iter().find(|record| record.name == offer.runtime)?.version))
+        }),
+        false => versions
+            .get(&component)
+            .and_then(|version| offers.get(version))
+            .map(|offer| (offer, &offer.build)),
+    };
+    let Some((offer, build)) = found else { return Vec::new() };
+    let names = [&offer.runtime].into_iter().chain((flavor == Flavor::Devel).then_some(&offer.devel));
+    names.map(|name| Relation::exactly(name, build.clone())).collect()
+}
+
+/// The build, if any, that is tied to the exact version of a package which the image already has.
+fn companion<'a>(wanted: &Relation, present: &[Record], release: &Release<'a>) -> Option<&'a Available> {
+    let family = release.repository.family;
+    let is_tied = |build: &&Available| {
+        let mut exact = build
+            .record
+            .requires
+            .iter()
+            .flat_map(|any| &any.0)
+            .filter(|needed| needed.limit(Operator::Exactly).is_some());
+        exact.any(|needed| {
+            release.repository.has(&needed.name)
+                && present.iter().any(|record| record.satisfies(needed, family))
+        })
+    };
+    release
+        .repository
+        .named(&wanted.name)
+        .iter()
+        .filter(|build| wanted.allows(&build.record.version, family))
+        .rfind(is_tied)
 }
 
 struct Roots<'a>(Vec<Root<'a>>);
 
 impl<'a> Roots<'a> {
+    fn present(&self, installed: &[Record]) -> Vec<Record> {
+        self.0.iter().map(|root| &root.package.record).chain(installed).cloned().collect()
+    }
+
     fn add(&mut self, component: Option<Component>, packages: impl IntoIterator<Item = &'a Available>) {
         for package in packages {
             if !self.0.iter().any(|root| root.package.record.name == package.record.name) {

@@ -54,7 +54,7 @@ pub fn run() -> Result<()> {
     let fetcher = Fetcher::new(paths::DOWNLOADS, &site)?;
     let (input, out) = (Path::new(paths::INPUT), Path::new(paths::OUT));
     match job {
-        Job::Select(job) => report(select_from_mounts(&job, &site, &fetcher)),
+        Job::Select(job) => report(select_from_mounts(job, &site, &fetcher)),
         Job::ListToolchain(job) => report(toolchain::list(&job, Root(input), &site, &fetcher)),
         Job::ListDistro(needs) => report(needs.list(Root(input), &site, &fetcher)),
         Job::Fetch(files) => {
@@ -68,10 +68,12 @@ pub fn run() -> Result<()> {
     }
 }
 
-fn select_from_mounts(job: &select::Job, site: &Site, fetcher: &Fetcher) -> Result<impl Serialize> {
+fn select_from_mounts(mut job: select::Job, site: &Site, fetcher: &Fetcher) -> Result<impl Serialize> {
     let mounts: Vec<_> = job.starts.keys().map(|&arch| (arch, PathBuf::from(paths::base(arch)))).collect();
-    let bases = mounts.iter().map(|(arch, path)| Ok((*arch, Base::read(path)?))).collect::<Result<_>>()?;
-    select::Selector { job, bases: &bases, site, fetcher }.select()
+    let bases: BTreeMap<_, _> =
+        mounts.iter().map(|(arch, path)| Ok((*arch, Base::read(path)?))).collect::<Result<_>>()?;
+    job.starts.iter_mut().for_each(|(arch, start)| start.confirm(&bases[arch]));
+    select::Selector { job: &job, bases: &bases, site, fetcher }.select()
 }
 
 fn report(found: Result<impl Serialize>) -> Result<()> {

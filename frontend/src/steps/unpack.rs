@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::paths;
 use crate::arch::Arch;
 use crate::distro::{Family, PackageFile, Receipt, Record, borrowed, file_name};
-use crate::fetch::Fetcher;
+use crate::fetch::{Fetcher, shown};
 use crate::tree::{Layout, PathFilter, Tree};
 
 const STATIC_LIBRARIES: &str = "*_static*.a";
@@ -67,7 +67,7 @@ impl Job {
             keep_receipt(
                 self.family,
                 &package.name,
-                unpacked.with_context(|| format!("cannot unpack {}", package.download.url))?,
+                unpacked.with_context(|| format!("cannot unpack {}", shown(&package.download.url)))?,
             )?;
         }
         tree.finish()

@@ -51,7 +51,7 @@ pub struct VendorRepository {
 pub struct LooseFile {
     /// Over HTTPS.
     pub url: String,
-    pub sha256: Option<Digest>,
+    pub sha256: Digest,
     /// None for a deb or rpm.
     pub extract: Option<Vec<Extraction>>,
 }

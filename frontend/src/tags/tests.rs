@@ -246,7 +246,7 @@ mod repairs {
             packages(&rebuild, "cudnn"),
             "libcudnn7-devel=7.6.5.32-1.cuda10.0 libcudnn7=7.6.5.32-1.cuda10.0"
         );
-        let sums = rebuild.downloads.iter().map(|file| file.sha256.unwrap().hex()[..8].to_owned());
+        let sums = rebuild.downloads.iter().map(|file| file.sha256.hex()[..8].to_owned());
         assert_eq!(sums.sorted().collect_vec(), ["bd024f26", "ced1d54b"]);
         assert_eq!(packages(&rebuild, "wget"), "");
     }
@@ -317,7 +317,7 @@ mod repairs {
     fn an_archive_has_its_own_checksum() {
         let rebuild = built("10.0-cudnn7-runtime-centos8", Amd64);
         let cudnn = rebuild.downloads.iter().find(|file| file.url.contains("cudnn")).unwrap();
-        assert!(cudnn.sha256.unwrap().hex().starts_with("28355e"));
+        assert!(cudnn.sha256.hex().starts_with("28355e"));
     }
 
     #[test]

@@ -13,7 +13,8 @@ use serde_json::json;
 use super::database;
 use crate::distro::query::{Answer, CERTIFICATES, INDEXES, Query};
 use crate::distro::{OsRelease, PackageFile, PackageVersion};
-use crate::fetch::{Download, Fetcher};
+use crate::fetch::{Download, Fetcher, shown};
+use crate::problem::{Key, Problem};
 use crate::tree::Root;
 
 const JOB: &str = "/tmp/dnf-job.json";
@@ -104,7 +105,9 @@ fn check_signatures(keys: &[String], downloads: &[Download], base: Root, fetcher
     };
     for url in keys {
         let key: PathBuf = match url.strip_prefix("file://") {
-            Some(path) => base.find(path).with_context(|| format!("the base lacks the key {path}"))?,
+            Some(path) => base.find(path).ok_or_else(|| {
+                Problem::new(Key::Packages, format!("the base lacks the key {path}; install the package that brings it, and then these, in a Dockerfile"))
+            })?,
             None => fetcher.get(&fetcher.pin(url)?)?,
         };
         ensure!(rpmkeys().arg("--import").arg(key).status()?.success(), "cannot read the key {url}");
@@ -115,7 +118,12 @@ fn check_signatures(keys: &[String], downloads: &[Download], base: Root, fetcher
     for (download, file) in downloads.iter().zip(&files) {
         let is_signed =
             verdicts.lines().any(|line| line == format!("{}: digests signatures OK", file.display()));
-        ensure!(is_signed, "{} is not signed with its repository's keys ({})", download.url, keys.join(", "));
+        ensure!(
+            is_signed,
+            "{} is not signed with its repository's keys ({})",
+            shown(&download.url),
+            keys.join(", ")
+        );
     }
     Ok(())
 }
