@@ -72,17 +72,6 @@ impl Builder<'_> {
             .mount(paths::TEMPORARY, Mount::disposable(&State::scratch()))
     }
 
-    /// As [`Builder::job`], with the network and what it takes to download.
-    pub fn online_job(&self, job: &Job, task: &Task) -> Exec {
-        self.job(job, task)
-            .network(self.options.exec.network)
-            .mount(
-                crate::site::DIRECTORY,
-                Mount::read_only(&self.own_image).selecting(crate::site::DIRECTORY),
-            )
-            .mount(paths::DOWNLOADS, self.cache("downloads", Sharing::Shared))
-    }
-
     pub fn cache(&self, name: &str, sharing: Sharing) -> Mount {
         Mount::cache(self.options.cache_mount_id(&format!("gpufile/{name}")), sharing)
     }

@@ -5,6 +5,7 @@ mod compile;
 mod config;
 mod install;
 mod layers;
+mod online;
 mod resolving;
 mod vendor;
 

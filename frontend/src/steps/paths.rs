@@ -13,6 +13,8 @@ pub const OUTCOME_FILE: &str = "outcome.json";
 pub const RECEIPTS: &str = "/receipts";
 /// A cache of files by checksum.
 pub const DOWNLOADS: &str = "/downloads";
+/// Files by checksum from `gpufile vendor`. Where it is mounted, nothing is downloaded.
+pub const VENDORED: &str = "/vendored";
 /// A cache for apt or dnf.
 pub const INDEXES: &str = "/indexes";
 /// The filesystem that the step reads.
