@@ -34,6 +34,11 @@ impl ImageName {
         format!("{}/{}{tag}{digest}", self.registry, self.repository)
     }
 
+    /// The same name, printing as [`ImageName::qualified`] does.
+    pub fn spelt_out(&self) -> Self {
+        Self { written: self.qualified(), ..self.clone() }
+    }
+
     /// The last part of the repository and the tag, such as `centos:7`.
     pub fn short_name(&self) -> String {
         let name = self.repository.rsplit('/').next().unwrap_or_default();
@@ -146,10 +151,14 @@ pub struct PinnedImage {
 }
 
 impl PinnedImage {
+    /// With the digest, if there is one.
+    pub fn exact_name(&self) -> ImageName {
+        let digest = self.digest.map(|digest| digest.to_string()).or(self.name.digest.clone());
+        ImageName { digest, ..self.name.clone() }.spelt_out()
+    }
+
     pub fn reference(&self) -> String {
-        let qualified = self.name.qualified();
-        let Some(digest) = self.digest else { return qualified };
-        format!("{}@{digest}", qualified.split_once('@').map_or(qualified.as_str(), |(name, _)| name))
+        self.exact_name().qualified()
     }
 }
 

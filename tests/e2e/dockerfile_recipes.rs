@@ -85,7 +85,7 @@ fn refusals_quote_the_line_to_change() -> Result<()> {
         (".", "did you mean `other`?", ">>> FROM recipe:othr"),
         ("-f - . <Dockerfile", "needs a gpufile.yaml beside", ">>> FROM recipe:othr"),
         ("- <misspelt", "did you mean `base`?", ">>> bsae:"),
-        ("-f gpufile.yaml --build-context=ubuntu:20.04=. .", "cannot build on a context", ">>> base: ubuntu"),
+        ("-f gpufile.yaml --build-context=ubuntu:20.04=. .", "neither a dpkg nor an rpm", ">>> base: ubuntu"),
     ] {
         let log = shell(&folder, &format!("! docker buildx build --quiet {arguments} 2>&1"))?;
         assert!(log.contains(message) && log.contains(quoted), "{log}");

@@ -71,6 +71,18 @@ impl<'a> Project<'a> {
         log_of(&mut self.buildx(arguments), true)
     }
 
+    /// Builds and pushes without attestations, and returns the image's digest.
+    pub fn pushed_digest(&self, arguments: &[&str]) -> Result<String> {
+        self.build(&[&["--push", "--provenance=false", "--metadata-file=built.json"], arguments].concat())?;
+        let metadata: serde_json::Value = serde_json::from_slice(&fs::read(self.folder.join("built.json"))?)?;
+        Ok(metadata["containerimage.digest"].as_str().context("buildx names no digest")?.to_owned())
+    }
+
+    /// What a shell script prints in the folder. It stops at the first failure.
+    pub fn run_script(&self, script: &str) -> Result<String> {
+        self.command("sh").args(["-ec", script]).read()
+    }
+
     /// The log of a build that must fail.
     pub fn failure(&self, arguments: &[&str]) -> Result<String> {
         log_of(&mut self.buildx(arguments), false)

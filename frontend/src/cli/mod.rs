@@ -1,8 +1,13 @@
 //! The command line. The daemon and our own build steps come in through it too.
 
+mod build_flags;
+mod buildx;
 mod init;
+mod lock;
+mod project;
 mod recipe_commands;
 mod tag_commands;
+mod vendor;
 
 use std::io;
 use std::process::ExitCode;
@@ -23,14 +28,17 @@ Examples:
   gpufile show 11.8.0-cudnn8-devel-ubuntu22.04 --platform linux/ppc64le
   gpufile init 11.8.0-cudnn8-devel-ubuntu22.04
   gpufile check gpufile.yaml
-  gpufile show gpufile.yaml --target devel --build-arg CUDA=12.4 --json";
+  gpufile show gpufile.yaml --target devel --build-arg CUDA=12.4 --json
+  gpufile lock --platform linux/amd64,linux/ppc64le
+  gpufile lock --update cudnn
+  gpufile vendor offline";
 
 #[derive(Parser)]
 #[command(name = "gpufile", version, about, after_help = EXAMPLES)]
 enum Command {
     /// Write a starter gpufile.yaml, from an `nvidia/cuda` tag if one is given
     Init(InitArgs),
-    /// Report every mistake in a recipe or Dockerfile, with its line
+    /// Report every mistake in a recipe or Dockerfile, with its line, and whether its lock covers it
     Check(RecipeArgs),
     /// Print what a recipe asks for, which images a Dockerfile needs, or what an `nvidia/cuda` tag holds
     Show {
@@ -45,6 +53,10 @@ enum Command {
         /// Part of a tag, or a whole one with `*` and `?` in it
         pattern: Option<String>,
     },
+    /// Pin every image and file of a build, through your builder
+    Lock(lock::LockArgs),
+    /// Save everything that a locked build needs, for an air gap
+    Vendor(vendor::VendorArgs),
     /// Serve one build, for the daemon that started this process
     #[command(hide = true)]
     Frontend,
@@ -60,10 +72,12 @@ pub fn main() -> ExitCode {
         Command::Init(init) => init.run(),
         Command::Check(recipe) => recipe.check(),
         Command::Show { recipe, json } => match tag_commands::named_by(&recipe.file) {
-            Some(image) => tag_commands::show(&image, &recipe.platform, json),
+            Some(image) => tag_commands::show(&image, &recipe.flags.platform, json),
             None => recipe.show(json),
         },
         Command::Tags { pattern } => tag_commands::list(pattern.as_deref()),
+        Command::Lock(lock) => lock.run(),
+        Command::Vendor(vendor) => vendor.run(),
         Command::Frontend => crate::gateway::serve(),
         Command::Step { .. } => steps::run(),
     };

@@ -1,18 +1,19 @@
 //! `check` and `show`, which need neither a daemon nor the network.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::{Read, Write, stdout};
+use std::collections::BTreeSet;
+use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use itertools::Itertools;
 use serde_json::json;
 
+use super::build_flags::{BuildFlags, read, read_lock};
 use crate::arch::Arch;
-use crate::dockerfile::{Dockerfile, Invocation, Kind, MAX_BYTES, RECIPE_FILE, Reach, RecipeUse, Reference};
+use crate::dockerfile::{Dockerfile, Invocation, Kind, RECIPE_FILE, Reach, RecipeUse, Reference};
 use crate::image_name::ImageName;
+use crate::lock::{self, Build, Subject};
 use crate::problem::listed;
 use crate::recipe::{Mistake, Recipe};
 use crate::request::Request;
@@ -22,15 +23,8 @@ pub struct RecipeArgs {
     /// A recipe or a Dockerfile
     #[arg(default_value = RECIPE_FILE)]
     pub(super) file: PathBuf,
-    /// One of the recipe's targets, in place of its top level, or a Dockerfile's stage
-    #[arg(long)]
-    target: Option<String>,
-    /// A value for one of the recipe's `args`, or an `ARG`; a bare NAME takes it from the environment
-    #[arg(long, value_name = "NAME[=VALUE]")]
-    build_arg: Vec<String>,
-    /// The platforms that would be built; versions must agree across these and the recipe's
-    #[arg(long, value_delimiter = ',')]
-    pub(super) platform: Vec<Arch>,
+    #[command(flatten)]
+    pub(super) flags: BuildFlags,
 }
 
 impl RecipeArgs {
@@ -38,13 +32,14 @@ impl RecipeArgs {
         let (kind, data) = self.load()?;
         match kind {
             Kind::Dockerfile => self.check_dockerfile(&data)?,
-            Kind::Recipe if self.target.is_some() => drop(self.request(&data)?),
+            Kind::Recipe if self.flags.target.is_some() => drop(self.request(&data)?),
             Kind::Recipe => {
                 let recipe = Recipe::parse(&data).map_err(|mistakes| self.report(mistakes))?;
-                let mistakes = recipe.check(&self.build_args());
+                let mistakes = recipe.check(&self.flags.build_args());
                 ensure!(mistakes.is_empty(), self.report(mistakes));
             }
         }
+        self.check_locks(kind, &data)?;
         Ok(writeln!(stdout(), "{}: no mistakes", self.file.display())?)
     }
 
@@ -72,20 +67,20 @@ impl RecipeArgs {
     }
 
     fn request(&self, data: &[u8]) -> Result<Request> {
-        let request =
-            Recipe::parse(data).and_then(|recipe| recipe.request(self.target.as_deref(), &self.build_args()));
+        let request = Recipe::parse(data)
+            .and_then(|recipe| recipe.request(self.flags.target.as_deref(), &self.flags.build_args()));
         let (mut request, _) = request.map_err(|mistakes| self.report(mistakes))?;
-        request.contents.platforms.extend(&self.platform);
+        request.contents.platforms.extend(&self.flags.platform);
         Ok(request)
     }
 
     /// This machine stands in for the builder.
     fn images(&self, data: &[u8], reach: Reach) -> Result<Vec<Reference>> {
         let build_platform = Arch::native().platform();
-        let platforms = self.platform.iter().map(|arch| arch.platform()).collect_vec();
+        let platforms = self.flags.platform.iter().map(|arch| arch.platform()).collect_vec();
         let invocation = Invocation {
-            target: self.target.as_deref(),
-            build_args: &self.build_args(),
+            target: self.flags.target.as_deref(),
+            build_args: &self.flags.build_args(),
             platforms: if platforms.is_empty() { std::slice::from_ref(&build_platform) } else { &platforms },
             build_platform: &build_platform,
             has_context: &|_, _| false,
@@ -113,7 +108,7 @@ impl RecipeArgs {
                 Ok(Ok(recipe)) => match target.and_then(|name| recipe.refuse_target(name)) {
                     Some(message) => blame(format!("{RECIPE_FILE} has {message}")),
                     None => of_recipe
-                        .extend(recipe.request(target, &self.build_args()).err().into_iter().flatten()),
+                        .extend(recipe.request(target, &self.flags.build_args()).err().into_iter().flatten()),
                 },
             }
         }
@@ -123,12 +118,36 @@ impl RecipeArgs {
         Ok(())
     }
 
-    fn build_args(&self) -> BTreeMap<String, String> {
-        let read = |arg: &String| match arg.split_once('=') {
-            Some((name, value)) => Some((name.to_owned(), value.to_owned())),
-            None => Some((arg.clone(), std::env::var(arg).ok()?)),
+    fn check_locks(&self, kind: Kind, data: &[u8]) -> Result<()> {
+        let (here, mut gaps) = (Arch::native().platform(), Vec::new());
+        let subject = Subject::parse(kind, data, "").map_err(|mistakes| self.report(mistakes))?;
+        let builds = subject.with_all_targets(&self.flags.build());
+        let mut check = |file: &Path, subject: &Subject, builds: &[Build]| -> Result<()> {
+            let name = lock::file_name(&file.to_string_lossy());
+            let Some(lock) = read_lock(file, &name)? else { return Ok(()) };
+            let found = lock
+                .gaps(subject, builds)
+                .map_err(|mistakes| anyhow!(describe(file, mistakes).join("\n")))?;
+            let remedy = format!("run `gpufile lock {}` with the same flags", self.file.display());
+            gaps.extend(
+                found.iter().map(|gap| format!("{} {gap}; {remedy}", file.with_file_name(&name).display())),
+            );
+            Ok(())
         };
-        self.build_arg.iter().filter_map(read).collect()
+        check(&self.file, &subject, &builds)?;
+        let of_recipe = builds.iter().map(|build| subject.recipe_builds(build, &here)).flatten_ok();
+        let mut of_recipe: Vec<_> = of_recipe.try_collect().map_err(|mistakes| self.report(mistakes))?;
+        if self.flags.platform.is_empty() {
+            of_recipe.iter_mut().for_each(|build| build.platforms.clear());
+        }
+        if !of_recipe.is_empty() {
+            let path = self.file.with_file_name(RECIPE_FILE);
+            let recipe =
+                Subject::parse(Kind::Recipe, &read(&path)?, "").map_err(|mistakes| self.report(mistakes))?;
+            check(&path, &recipe, &of_recipe)?;
+        }
+        ensure!(gaps.is_empty(), gaps.join("\n"));
+        Ok(())
     }
 
     fn report(&self, mistakes: Vec<Mistake>) -> Error {
@@ -138,14 +157,6 @@ impl RecipeArgs {
 
 fn describe(file: &Path, mistakes: Vec<Mistake>) -> impl Iterator<Item = String> {
     mistakes.into_iter().map(|mistake| mistake.describe(&file.to_string_lossy()))
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut data = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut data));
-    read.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(data.len() <= MAX_BYTES, "{} is larger than the limit of {MAX_BYTES} bytes", path.display());
-    Ok(data)
 }
 
 fn table(Request { base, contents, env, labels }: &Request) -> String {

@@ -41,6 +41,15 @@ pub struct Reference {
 }
 
 impl Reference {
+    /// The image of a `# syntax=` line, which runs on the builder.
+    pub fn frontend(syntax: &str, builder: &Platform) -> Self {
+        Self {
+            name: syntax.split(' ').next().unwrap_or_default().to_owned(),
+            platform: builder.clone(),
+            line: 1,
+        }
+    }
+
     pub fn key(&self) -> ContextKey {
         ContextKey::new(&self.name, &self.platform)
     }

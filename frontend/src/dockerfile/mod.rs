@@ -10,7 +10,7 @@ mod recipes;
 mod tests;
 mod words;
 
-pub use frontend::chosen_frontend;
+pub use frontend::{chosen_frontend, gpufile_syntax};
 pub use images::{Invocation, Reach, Reference};
 use instructions::{Instruction, Keyword};
 pub use kind::Kind;

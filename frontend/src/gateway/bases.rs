@@ -1,38 +1,21 @@
 //! Looks up a base, and falls back on a rebuild where it is one of NVIDIA's and is gone.
 
-use gpufile_llb::docker::{ImageConfig, Options};
-use gpufile_llb::gateway::{BuildError, Gateway};
-use strum::{EnumString, VariantNames};
+use gpufile_llb::Platform;
+use gpufile_llb::docker::{ImageConfig, NamedContext};
+use gpufile_llb::gateway::BuildError;
 
+use super::stacks::Stacks;
+use super::switches::RebuildWhen;
 use crate::arch::Arch;
 use crate::image_name::{ImageName, PinnedImage};
-use crate::problem::listed;
 use crate::tags::{self, Rebuild};
 
-const SWITCH: &str = "GPUFILE_REBUILD";
-
+#[derive(Clone)]
 pub struct BaseImage {
     pub image: PinnedImage,
     pub config: ImageConfig,
     /// What goes on top of `image` to make it the base that was asked for.
     pub rebuild: Option<Rebuild>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, VariantNames)]
-#[strum(serialize_all = "lowercase")]
-pub enum RebuildWhen {
-    Missing,
-    Always,
-    Never,
-}
-
-impl RebuildWhen {
-    pub fn from_options(options: &Options) -> Result<Self, BuildError> {
-        let value = options.get(&format!("build-arg:{SWITCH}")).unwrap_or("missing");
-        value.parse().map_err(|_| {
-            BuildError::new(format!("{SWITCH} is `{value}`, but must be one of {}", listed(Self::VARIANTS)))
-        })
-    }
 }
 
 pub enum LookupFailure {
@@ -57,13 +40,35 @@ impl LookupFailure {
     }
 }
 
-pub async fn look_up(gateway: &Gateway, name: &ImageName, arch: Arch) -> Result<BaseImage, LookupFailure> {
+/// A named context comes before any registry.
+pub async fn look_up(
+    stacks: &Stacks<'_>,
+    name: &ImageName,
+    platform: &Platform,
+) -> Result<BaseImage, LookupFailure> {
+    let Stacks { gateway, options, .. } = stacks;
+    let unknown = |error: BuildError| LookupFailure::Unknown(error.to_string());
+    let is_foreign = |config: &ImageConfig| config.platform().architecture() != platform.architecture();
+    let only_for = |config: &ImageConfig| format!("{name} exists only for {}", config.platform());
+    if let Some(context) =
+        NamedContext::find(gateway, options, &name.qualified(), platform).map_err(unknown)?
+    {
+        let config = context.config(gateway).await.map_err(unknown)?;
+        if is_foreign(&config) {
+            return Err(LookupFailure::Unknown(format!("the context for {}", only_for(&config))));
+        }
+        return Ok(BaseImage {
+            image: PinnedImage { name: name.clone(), digest: None },
+            config,
+            rebuild: None,
+        });
+    }
     let found =
-        gateway.resolve_image(&name.qualified(), &arch.platform(), format!("[{arch}] look up {name}")).await;
+        gateway.resolve_image(&name.qualified(), platform, format!("[{platform}] look up {name}")).await;
     let found = found.map_err(|error| LookupFailure::from_daemon(&error))?;
     // A tag with a single manifest is returned whatever platform was asked for.
-    if Arch::try_from(&found.config.platform()) != Ok(arch) {
-        return Err(LookupFailure::Absent(format!("{name} exists only for {}", found.config.platform())));
+    if is_foreign(&found.config) {
+        return Err(LookupFailure::Absent(only_for(&found.config)));
     }
     let name = if found.reference == name.qualified() {
         name.clone()
@@ -74,15 +79,16 @@ pub async fn look_up(gateway: &Gateway, name: &ImageName, arch: Arch) -> Result<
 }
 
 pub async fn look_up_or_rebuild(
-    gateway: &Gateway,
+    stacks: &Stacks<'_>,
     name: &ImageName,
-    arch: Arch,
+    platform: &Platform,
     when: RebuildWhen,
 ) -> Result<BaseImage, String> {
-    let recorded = || tags::rebuild(name, arch).filter(|_| when != RebuildWhen::Never);
+    let may_rebuild = when != RebuildWhen::Never && !stacks.options.has_context(&name.qualified(), platform);
+    let recorded = || tags::rebuild(name, Arch::try_from(platform).ok()?).filter(|_| may_rebuild);
     let rebuild = match (when == RebuildWhen::Always).then(recorded).flatten() {
         Some(rebuild) => rebuild?,
-        None => match look_up(gateway, name, arch).await {
+        None => match look_up(stacks, name, platform).await {
             Ok(live) => return Ok(live),
             Err(LookupFailure::Unknown(cause)) => return Err(cause),
             Err(LookupFailure::Absent(cause)) => match recorded() {
@@ -91,7 +97,7 @@ pub async fn look_up_or_rebuild(
             },
         },
     };
-    let distro = look_up(gateway, &rebuild.base, arch).await;
+    let distro = look_up(stacks, &rebuild.base, platform).await;
     let distro = distro
         .map_err(|failure| format!("rebuilding {name} needs {}: {}", rebuild.base, failure.into_message()))?;
     Ok(BaseImage { rebuild: Some(rebuild), ..distro })

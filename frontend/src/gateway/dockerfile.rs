@@ -2,17 +2,18 @@
 
 use futures_util::future::{try_join, try_join_all};
 use gpufile_llb::Platform;
-use gpufile_llb::docker::{BuildFile, ContextKey, Options, subrequests};
+use gpufile_llb::docker::{ContextKey, Options, subrequests};
 use gpufile_llb::gateway::{BuildError, BuildResult, Delegation};
 use itertools::Itertools;
 
 use super::failure::quote_mistakes;
+use super::files::{Files, Locked};
 use super::recipe::build_target;
 use super::stacks::{Built, Stacks};
 use crate::arch::Arch;
-use crate::dockerfile::{Dockerfile, Invocation, RECIPE_FILE, Reach, Reference, chosen_frontend};
+use crate::dockerfile::{Dockerfile, Invocation, Reach, Reference, chosen_frontend};
 use crate::image_name::ImageName;
-use crate::recipe;
+use crate::recipe::Mistake;
 
 /// Set for the frontend image that a file chooses, which may be gpufile under another name.
 const HANDED_ON_OPTION: &str = "gpufile-handed-on";
@@ -26,13 +27,20 @@ pub fn is_handed_back(options: &Options) -> bool {
 
 pub async fn build(
     stacks: &Stacks<'_>,
-    file: &BuildFile,
+    files: &Files<'_>,
     platforms: &[Platform],
 ) -> Result<BuildResult, BuildError> {
+    let mut source = files.locked(&files.main).await?;
+    // A question about the file may concern stages that nobody builds or locks.
+    source.lock.take_if(|_| is_question(stacks.options));
+    let file = &source.file;
     let mut delegation = Delegation::new(stacks.gateway, stacks.options);
     // Whether a file is valid is for the Dockerfile frontend to say.
     match Dockerfile::parse(&file.source.data) {
-        Ok(dockerfile) => supply(&mut delegation, stacks, file, &dockerfile, platforms).await?,
+        Ok(dockerfile) => supply(&mut delegation, stacks, files, &source, &dockerfile, platforms).await?,
+        Err(mistakes) if stacks.lock_of(&source)?.is_some() => {
+            return Err(quote_mistakes(&mistakes, &file.source));
+        }
         Err(mistakes) => {
             let reasons = mistakes.iter().map(|mistake| mistake.describe(&file.source.name)).join("; ");
             let message = format!("gpufile supplies no images, because it cannot read {reasons}");
@@ -43,6 +51,8 @@ pub async fn build(
     let Some(image) = chosen_frontend(&file.source.data, own_image) else {
         return delegation.to_built_in().await;
     };
+    pin(&mut delegation, stacks, &source, &Reference::frontend(&image, stacks.gateway.build_platform()))
+        .await?;
     delegation.set(HANDED_ON_OPTION, "true");
     match delegation.clone().to_image(&image).await {
         Err(error) if error.is_missing_capability() => {
@@ -59,11 +69,12 @@ pub async fn build(
 async fn supply(
     delegation: &mut Delegation<'_>,
     stacks: &Stacks<'_>,
-    file: &BuildFile,
+    files: &Files<'_>,
+    source: &Locked,
     dockerfile: &Dockerfile,
     platforms: &[Platform],
 ) -> Result<(), BuildError> {
-    let options = stacks.options;
+    let (options, file) = (stacks.options, &source.file);
     let invocation = Invocation {
         target: options.target.as_deref(),
         build_args: &options.build_args,
@@ -73,6 +84,9 @@ async fn supply(
     };
     let images = |reach| dockerfile.images(&invocation, reach).unwrap_or_default();
     let needed = match options.get("requestid") {
+        None | Some(subrequests::CONVERT_LLB) if source.lock.is_some() => dockerfile
+            .images(&invocation, Reach::Built)
+            .map_err(|mistake| quote_mistakes(&[mistake], &file.source))?,
         None | Some(subrequests::CONVERT_LLB) => images(Reach::Built),
         // Its rules read the variables of each base.
         Some(subrequests::LINT) => images(Reach::Checked),
@@ -91,11 +105,41 @@ async fn supply(
         }
     }
     let (of_recipe, others): (Vec<_>, Vec<_>) = needed.iter().partition(|image| image.recipe().is_some());
+    for image in others.iter().filter(|image| !dockerfile.has_stage(&image.key().name)) {
+        pin(delegation, stacks, source, image).await?;
+    }
     let replacing = others.into_iter().into_group_map_by(|image| image.key().name);
-    let replacing = replacing.values().map(|uses| replacements(stacks, file, dockerfile, uses));
-    let (recipes, replaced) = try_join(recipes(stacks, file, of_recipe), try_join_all(replacing)).await?;
+    let replacing = replacing.values().map(|uses| replacements(stacks, source, dockerfile, uses));
+    let (recipes, replaced) = try_join(recipes(stacks, files, of_recipe), try_join_all(replacing)).await?;
     for (key, built) in recipes.into_iter().chain(replaced.concat()) {
         delegation.supply(&key, &built.filesystem, &built.config);
+    }
+    Ok(())
+}
+
+fn is_question(options: &Options) -> bool {
+    options.get("requestid").is_some_and(|request| request != subrequests::CONVERT_LLB)
+}
+
+/// Holds an image that is used as it is to its locked digest.
+async fn pin(
+    delegation: &mut Delegation<'_>,
+    stacks: &Stacks<'_>,
+    source: &Locked,
+    image: &Reference,
+) -> Result<(), BuildError> {
+    if is_question(stacks.options) {
+        return Ok(());
+    }
+    let Some(lock) = stacks.lock_of(source)? else { return Ok(()) };
+    let blame = |message| quote_mistakes(&[Mistake::new(image.line, message)], &source.file.source);
+    let name: ImageName = image.name.parse().map_err(blame)?;
+    let chosen = stacks.pins(source, lock, (&name, None), &image.platform).map_err(blame)?;
+    if chosen.pins.stack.is_none() {
+        stacks.locked_base(chosen, &image.platform).await.map_err(blame)?;
+        let exact = chosen.pins.base.reference();
+        let vendored = stacks.options.context(&exact, &image.platform).map(Into::into);
+        delegation.set_context(&image.key(), vendored.unwrap_or(format!("docker-image://{exact}")));
     }
     Ok(())
 }
@@ -107,15 +151,12 @@ fn may_be_in_no_registry(image: &Reference) -> bool {
 
 async fn recipes(
     stacks: &Stacks<'_>,
-    file: &BuildFile,
+    files: &Files<'_>,
     uses: Vec<&Reference>,
 ) -> Result<Supplies, BuildError> {
     let Some(first) = uses.first() else { return Ok(Vec::new()) };
-    let recipe = file.beside(stacks.gateway, stacks.options, RECIPE_FILE, recipe::MAX_BYTES).await;
-    let recipe = recipe.map_err(|error| {
-        let needs = format!("`{}` needs a {RECIPE_FILE} beside {}", first.name, file.source.name);
-        error.context(&needs).at(&file.source.line(first.line))
-    })?;
+    let file = &files.main;
+    let recipe = files.recipe().await.map_err(|error| error.at(&file.source.line(first.line)))?;
     let by_target =
         uses.into_iter().into_group_map_by(|image| image.recipe().and_then(|recipe| recipe.target));
     let building = by_target.iter().map(async |(&target, uses)| {
@@ -132,16 +173,16 @@ async fn recipes(
 /// `uses` are those of one image.
 async fn replacements(
     stacks: &Stacks<'_>,
-    file: &BuildFile,
+    source: &Locked,
     dockerfile: &Dockerfile,
     uses: &[&Reference],
 ) -> Result<Supplies, BuildError> {
-    let (first, name) = (uses[0], uses[0].key().name);
+    let (file, first, name) = (&source.file, uses[0], uses[0].key().name);
     let Ok(image) = first.name.parse::<ImageName>() else { return Ok(Vec::new()) };
     let uses =
         uses.iter().filter_map(|used| Some((used.key(), Arch::try_from(&used.platform).ok()?))).collect_vec();
     let arches = uses.iter().map(|&(_, arch)| arch).unique().collect_vec();
-    let built = stacks.replacement(file, first.line, &image, &arches).await?;
+    let built = stacks.replacement(source, first.line, &image, &arches).await?;
     // A context replaces a stage of its name too, instructions and all.
     if !built.is_empty() && dockerfile.has_stage(&name) {
         let message =

@@ -2,20 +2,29 @@
 
 mod bases;
 mod dockerfile;
+mod errand;
 mod failure;
+mod files;
+mod locked;
+mod locking;
 mod recipe;
 mod recipe_subrequests;
 mod resolver;
 mod stacks;
+mod switches;
+mod vendoring;
 
 use std::panic::AssertUnwindSafe;
 
+use files::Files;
 use futures_util::FutureExt;
-use gpufile_llb::docker::{BuildFile, Options};
+use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::{BuildError, BuildResult, Delegation, Gateway};
+use gpufile_llb::llb::ResolveMode;
 use stacks::Stacks;
 
-use crate::dockerfile::{Kind, MAX_BYTES};
+use crate::dockerfile::Kind;
+use crate::errand::Errand;
 
 /// Serves one build, and ends the process.
 pub fn serve() -> anyhow::Result<()> {
@@ -33,19 +42,28 @@ pub fn serve() -> anyhow::Result<()> {
 }
 
 async fn build(gateway: &mut Gateway) -> Result<BuildResult, BuildError> {
-    let options = Options::from_environment()?;
+    let mut options = Options::from_environment()?;
+    let errand = errand::read(&options)?;
+    let is_lock_request = options.get("requestid") == Some(locking::REQUEST);
+    if is_lock_request || matches!(errand, Some(Errand::Lock { .. })) {
+        // A copy that only this builder has would be of no use to others.
+        options.resolve_mode = ResolveMode::Pull;
+    }
     gateway.honour(&options);
     if dockerfile::is_handed_back(&options) {
         return Delegation::new(gateway, &options).to_built_in().await;
     }
-    let file = BuildFile::load(gateway, &options, MAX_BYTES).await?;
-    let stacks = Stacks::new(gateway, &options)?;
+    let stacks = Stacks::new(gateway, &options).await?;
+    if let Some(errand) = errand {
+        return errand::run(&stacks, errand).await;
+    }
+    let files = Files::load(gateway, &options).await?;
     let own_platform = std::slice::from_ref(gateway.build_platform());
     let platforms = if options.platforms.is_empty() { own_platform } else { &options.platforms };
-    let name = (!file.is_anonymous).then_some(file.source.name.as_str());
-    match (Kind::of(name, &file.source.data), options.get("requestid")) {
-        (Kind::Dockerfile, _) => dockerfile::build(&stacks, &file, platforms).await,
-        (Kind::Recipe, None) => recipe::build(&stacks, &file, platforms).await,
-        (Kind::Recipe, Some(request)) => recipe_subrequests::answer(request, &file.source, &options),
+    match (files.kind, options.get("requestid")) {
+        _ if is_lock_request => locking::answer(&stacks, &files).await,
+        (Kind::Dockerfile, _) => dockerfile::build(&stacks, &files, platforms).await,
+        (Kind::Recipe, None) => recipe::build(&stacks, &files.locked(&files.main).await?, platforms).await,
+        (Kind::Recipe, Some(request)) => recipe_subrequests::answer(request, &files.main.source, &options),
     }
 }

@@ -11,10 +11,11 @@ use itertools::Itertools;
 use super::failure::quote_mistakes;
 use crate::recipe::{Mistake, Recipe};
 
-const REQUESTS: [(&str, &str); 4] = [
+const REQUESTS: [(&str, &str); 5] = [
     (OUTLINE, "List a target's arguments"),
     (TARGETS, "List the recipe's targets"),
     (LINT, "Report every mistake in the recipe"),
+    (super::locking::REQUEST, "Print the lock"),
     (DESCRIBE, "List these requests"),
 ];
 

@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use gpufile_llb::gateway::{BuildError, Gateway};
+use gpufile_llb::gateway::BuildError;
 use gpufile_llb::llb::State;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
 use super::bases::{self, BaseImage};
 use super::failure::Failure;
+use super::stacks::Stacks;
 use crate::arch::Arch;
 use crate::catalog::CATALOG;
 use crate::components::Component;
@@ -20,17 +21,15 @@ use crate::request::Contents;
 use crate::resolve::select::{self, Selection, Start};
 use crate::resolve::toolchain::{self, Toolchains};
 use crate::resolve::{DistroFiles, Resolved};
-use crate::site::Site;
 use crate::steps::{Outcome, paths};
 
 const MAX_OUTCOME_BYTES: usize = 64 << 20;
 
 pub struct Resolver<'a> {
-    pub gateway: &'a Gateway,
+    stacks: &'a Stacks<'a>,
     pub builder: &'a Builder<'a>,
     /// The same builder, or one that ignores the cache.
     for_queries: Builder<'a>,
-    site: &'a Site,
     toolchain_job: OnceCell<toolchain::Job>,
     toolchains: OnceCell<Toolchains>,
     started: SystemTime,
@@ -38,12 +37,11 @@ pub struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(gateway: &'a Gateway, builder: &'a Builder<'a>, site: &'a Site) -> Self {
+    pub fn new(stacks: &'a Stacks<'a>, builder: &'a Builder<'a>) -> Self {
         Self {
-            gateway,
+            stacks,
             builder,
             for_queries: builder.clone(),
-            site,
             toolchain_job: OnceCell::new(),
             toolchains: OnceCell::new(),
             started: SystemTime::now(),
@@ -53,7 +51,7 @@ impl<'a> Resolver<'a> {
 
     pub fn afresh(&self) -> Self {
         let for_queries = Builder { ignore_cache: true, ..self.builder.clone() };
-        Self { for_queries, ..Self::new(self.gateway, self.builder, self.site) }
+        Self { for_queries, ..Self::new(self.stacks, self.builder) }
     }
 
     pub fn used_cache(&self) -> bool {
@@ -79,7 +77,16 @@ impl<'a> Resolver<'a> {
     }
 
     /// Adds what the distro and the toolchain have to supply.
-    pub async fn complete(
+    pub async fn complete(&self, selection: Selection, base: &BaseImage) -> Result<Resolved, Failure> {
+        let compiles = !selection.stack.builds.is_empty();
+        let compiler =
+            async { Ok(if compiles { Some(self.toolchains().await?.compiler.clone()) } else { None }) };
+        let (resolved, toolchain) = futures_util::try_join!(self.with_distro(selection, base), compiler)?;
+        Ok(Resolved { toolchain, ..resolved })
+    }
+
+    /// As [`Resolver::complete`], without the toolchain.
+    pub async fn with_distro(
         &self,
         Selection { stack, needs }: Selection,
         base: &BaseImage,
@@ -103,22 +110,15 @@ impl<'a> Resolver<'a> {
             &self.builder.repaired_base(&base.image, &resolved.stack),
             &tools,
         );
-        let compiler = async {
-            if resolved.stack.builds.is_empty() {
-                Ok(None)
-            } else {
-                Ok(Some(self.toolchains().await?.compiler.clone()))
-            }
-        };
-        (resolved.distro, resolved.toolchain) = futures_util::try_join!(self.outcome(&listing), compiler)?;
+        resolved.distro = self.outcome(&listing).await?;
         Ok(resolved)
     }
 
     async fn toolchain_job(&self) -> Result<&toolchain::Job, BuildError> {
         let look_up = async || {
             let platform = Arch::try_from(&self.builder.platform).map_err(BuildError::new)?;
-            let name = self.site.toolchain.as_ref().unwrap_or(&CATALOG.toolchain.image);
-            let found = bases::look_up(self.gateway, name, platform).await;
+            let name = self.stacks.site.toolchain.as_ref().unwrap_or(&CATALOG.toolchain.image);
+            let found = bases::look_up(self.stacks, name, &platform.platform()).await;
             let found = found.map_err(|failure| {
                 BuildError::new(failure.into_message()).context("cannot use the toolchain image")
             })?;
@@ -127,16 +127,15 @@ impl<'a> Resolver<'a> {
         self.toolchain_job.get_or_try_init(look_up).await
     }
 
-    async fn toolchains(&self) -> Result<&Toolchains, Failure> {
+    pub async fn toolchains(&self) -> Result<&Toolchains, Failure> {
         let list = async || self.outcome(&self.for_queries.list_toolchain(self.toolchain_job().await?)).await;
         self.toolchains.get_or_try_init(list).await
     }
 
     async fn outcome<T: DeserializeOwned>(&self, step: &State) -> Result<T, Failure> {
-        let json = self
-            .gateway
-            .read_file(&self.gateway.solve(step).await?, paths::OUTCOME_FILE, MAX_OUTCOME_BYTES)
-            .await?;
+        let gateway = self.stacks.gateway;
+        let json =
+            gateway.read_file(&gateway.solve(step).await?, paths::OUTCOME_FILE, MAX_OUTCOME_BYTES).await?;
         let outcome: Outcome<T> = serde_json::from_slice(&json)
             .map_err(|error| BuildError::new(format!("cannot read a resolution: {error}")))?;
         self.used_cache.set(self.used_cache() || outcome.found_at < self.started);

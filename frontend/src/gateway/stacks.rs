@@ -1,33 +1,38 @@
-//! Builds a request for several platforms: resolve, plan, solve.
+//! Builds a request for several platforms: resolve or read the lock, plan, solve.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
-use gpufile_llb::docker::{BuildFile, ImageConfig, Options};
+use gpufile_llb::docker::{BuildFile, ImageConfig, NamedContext, Options};
 use gpufile_llb::gateway::{BuildError, Gateway, Solved};
 use gpufile_llb::llb::State;
 use itertools::Itertools;
 
-use super::bases::{self, BaseImage, RebuildWhen};
+use super::bases::{self, BaseImage};
 use super::failure::{Failure, quote_mistakes, quote_problem};
+use super::files::Locked;
 use super::resolver::Resolver;
+use super::switches::{self, LockPolicy, RebuildWhen};
 use crate::arch::Arch;
 use crate::catalog::CATALOG;
 use crate::image_name::ImageName;
-use crate::plan::{Builder, Plan};
+use crate::plan::{Builder, Plan, VENDOR_CONTEXT, VENDOR_NOTE};
 use crate::problem::{Key, Problem, listed};
 use crate::recipe::{Lines, Recipe};
 use crate::request::Request;
+use crate::resolve::Resolved;
 use crate::resolve::select::Selection;
 use crate::site::Site;
 
 pub struct Stacks<'a> {
     pub gateway: &'a Gateway,
     pub options: &'a Options,
-    site: Site,
+    pub site: Site,
     own_image: State,
-    rebuild_when: RebuildWhen,
+    pub rebuild_when: RebuildWhen,
+    pub requires_lock: bool,
+    pub vendor: Option<NamedContext<'a>>,
 }
 
 /// One platform's image, already solved.
@@ -37,72 +42,114 @@ pub struct Built {
     pub solved: Solved,
     pub config: ImageConfig,
     pub base_config: ImageConfig,
-    /// Whether the base's repositories were pointed at their archives.
-    repaired: bool,
+    pub resolved: Resolved,
 }
 
-type PerPlatform<T> = BTreeMap<Arch, T>;
+pub type PerPlatform<T> = BTreeMap<Arch, T>;
+
+pub fn may_be_archived(image: &ImageName) -> bool {
+    !image.has_digest() && CATALOG.archived_images.matches(&image.short_name())
+}
 
 impl<'a> Stacks<'a> {
-    pub fn new(gateway: &'a Gateway, options: &'a Options) -> Result<Self, BuildError> {
-        let site = Site::load().map_err(|error| BuildError::new(format!("{error:#}")))?;
+    pub async fn new(gateway: &'a Gateway, options: &'a Options) -> Result<Self, BuildError> {
+        let vendor = NamedContext::find(gateway, options, VENDOR_CONTEXT, gateway.build_platform())?;
+        if let Some(vendor) = &vendor {
+            let note = gateway.solve(&vendor.state_with(&[VENDOR_NOTE])).await?;
+            let refusal = format!("the context {VENDOR_CONTEXT} is not a folder that `gpufile vendor` wrote");
+            gateway.read_file(&note, VENDOR_NOTE, 1).await.map_err(|error| error.context(&refusal))?;
+        }
         Ok(Self {
             gateway,
             options,
-            site,
+            site: Site::load().map_err(|error| BuildError::new(format!("{error:#}")))?,
             own_image: gateway.own_filesystem()?,
-            rebuild_when: RebuildWhen::from_options(options)?,
+            rebuild_when: switches::read(options, switches::REBUILD)?.unwrap_or_default(),
+            requires_lock: switches::read(options, switches::LOCK)? == Some(LockPolicy::Require),
+            vendor,
         })
     }
 
     pub async fn recipe(
         &self,
-        file: &BuildFile,
+        source: &Locked,
         target: Option<&str>,
         platforms: &[Arch],
     ) -> Result<PerPlatform<Built>, BuildError> {
+        let file = &source.file;
         let (request, lines) = Recipe::parse(&file.source.data)
             .and_then(|recipe| recipe.request(target, &self.options.build_args))
             .map_err(|mistakes| quote_mistakes(&mistakes, &file.source))?;
         let builder = self.builder(file, &lines, target.unwrap_or_default());
-        let bases = self.bases(&builder, &request.base, platforms).await?;
-        self.build(file, &builder, &request, &bases).await
+        let built = match self.lock_of(source)? {
+            Some(lock) => {
+                self.build_locked((source, lock), &builder, (&request, Some(&request.contents)), platforms)
+                    .await?
+            }
+            None => {
+                self.build(file, &builder, &request, &self.bases(&builder, &request.base, platforms).await?)
+                    .await?
+            }
+        };
+        if let Some(arch) = platforms.iter().find(|arch| !built.contains_key(arch)) {
+            return Err(BuildError::new(format!(
+                "{} is damaged: its entry for {arch} has no stack",
+                source.lock_name
+            )));
+        }
+        self.announce_repairs(file, &builder, &request.base, &built).await?;
+        Ok(built)
     }
 
     /// What to use in place of an image that a Dockerfile names on `line`, for the platforms on which
     /// it is gone or its distro's repositories are.
     pub async fn replacement(
         &self,
-        file: &BuildFile,
+        source: &Locked,
         line: u32,
         image: &ImageName,
         platforms: &[Arch],
     ) -> Result<PerPlatform<Built>, BuildError> {
-        let may_be_archived = CATALOG.archived_images.matches(&image.short_name());
-        if image.has_digest() || !(may_be_archived || image.nvidia_cuda_tag().is_some()) {
+        let may_be_archived = may_be_archived(image);
+        if image.has_digest()
+            || !(may_be_archived || image.nvidia_cuda_tag().is_some() || source.lock.is_some())
+        {
             return Ok(PerPlatform::new());
         }
-        let lines = Lines::from([(Key::Base, line)]);
+        let (file, lines, request) =
+            (&source.file, Lines::from([(Key::Base, line)]), Request::just(image.clone()));
         let builder = self.builder(file, &lines, "");
-        let mut bases = self.bases(&builder, image, platforms).await?;
-        bases.retain(|_, base| may_be_archived || base.rebuild.is_some());
-        if bases.is_empty() {
-            return Ok(PerPlatform::new());
-        }
-        let mut built = self.build(file, &builder, &Request::just(image.clone()), &bases).await?;
-        built.retain(|arch, built| built.repaired || bases[arch].rebuild.is_some());
+        let mut built = match &source.lock {
+            Some(lock) => self.build_locked((source, lock), &builder, (&request, None), platforms).await?,
+            None => {
+                let mut bases = self.bases(&builder, image, platforms).await?;
+                bases.retain(|_, base| may_be_archived || base.rebuild.is_some());
+                if bases.is_empty() {
+                    PerPlatform::new()
+                } else {
+                    self.build(file, &builder, &request, &bases).await?
+                }
+            }
+        };
+        built.retain(|_, Built { resolved, .. }| {
+            !resolved.stack.repairs.is_empty() || resolved.rebuild.is_some()
+        });
+        self.announce_repairs(file, &builder, image, &built).await?;
         Ok(built)
     }
 
     /// `stage` is the name that `--no-cache-filter` knows the stack by.
-    fn builder<'b>(&'b self, file: &BuildFile, lines: &'b Lines, stage: &str) -> Builder<'b> {
+    pub fn builder<'b>(&'b self, file: &BuildFile, lines: &'b Lines, stage: &str) -> Builder<'b> {
         Builder {
             own_image: self.own_image.clone(),
             platform: self.gateway.build_platform().clone(),
             can_merge: self.gateway.supports("mergeop"),
             can_choose_cache_keys: self.gateway.supports("exec.mount.cache.content"),
             ignore_cache: self.options.ignores_cache(stage),
+            occasion: None,
             options: self.options,
+            gateway: self.gateway,
+            vendor: self.vendor.clone(),
             recipe: Arc::clone(&file.source),
             lines,
         }
@@ -114,19 +161,10 @@ impl<'a> Stacks<'a> {
         name: &ImageName,
         platforms: &[Arch],
     ) -> Result<PerPlatform<BaseImage>, BuildError> {
-        let look_up = async |&arch| match bases::look_up_or_rebuild(
-            self.gateway,
-            name,
-            arch,
-            self.rebuild_when,
-        )
-        .await
-        {
-            Ok(base) => Ok((arch, base)),
-            Err(cause) => Err(quote_problem(
-                &Problem::new(Key::Base, format!("cannot use {name}: {cause}")).on(arch),
-                builder,
-            )),
+        let look_up = async |&arch: &Arch| {
+            let found = bases::look_up_or_rebuild(self, name, &arch.platform(), self.rebuild_when).await;
+            let problem = |cause| Problem::new(Key::Base, format!("cannot use {name}: {cause}")).on(arch);
+            found.map(|base| (arch, base)).map_err(|cause| quote_problem(&problem(cause), builder))
         };
         try_join_all(platforms.iter().unique().map(look_up)).await.map(BTreeMap::from_iter)
     }
@@ -138,63 +176,94 @@ impl<'a> Stacks<'a> {
         request: &Request,
         bases: &PerPlatform<BaseImage>,
     ) -> Result<PerPlatform<Built>, BuildError> {
-        let base = &request.base;
-        let announce = async |platforms: Vec<&Arch>, what: &str| {
-            let message = format!("{base} {what} on {}", listed(&platforms));
-            if platforms.is_empty() {
-                Ok(())
-            } else {
-                self.gateway.warn(&file.origin, &message, builder.location(&Key::Base).as_ref()).await
-            }
-        };
-        let rebuilt = bases.iter().filter(|(_, base)| base.rebuild.is_some()).map(|(arch, _)| arch).collect();
-        announce(rebuilt, "is not NVIDIA's own image: gpufile rebuilds it from NVIDIA's packages").await?;
-
-        let resolver = Resolver::new(self.gateway, builder, &self.site);
-        let built = match attempt(&resolver, request, bases).await {
+        let rebuilt = bases.iter().filter(|(_, base)| base.rebuild.is_some()).map(|(arch, _)| arch);
+        self.announce_rebuild(file, builder, &request.base, rebuilt.collect()).await?;
+        let resolver = Resolver::new(self, builder);
+        let built = match self.attempt(&resolver, request, bases).await {
             // Repositories drop old files and gain new versions, which a cached resolution cannot know.
             Err(failure) if failure.may_be_stale() && resolver.used_cache() => {
-                attempt(&resolver.afresh(), request, bases).await
+                self.attempt(&resolver.afresh(), request, bases).await
             }
             outcome => outcome,
         };
-        let built = built.map_err(|failure| failure.quoted(builder))?;
-        let repaired = built.iter().filter(|(_, built)| built.repaired).map(|(arch, _)| arch).collect();
-        announce(repaired, "names repositories that are gone: gpufile points it at their archives").await?;
-        Ok(built)
+        built.map_err(|failure| failure.quoted(builder))
     }
-}
 
-async fn attempt(
-    resolver: &Resolver<'_>,
-    request: &Request,
-    bases: &PerPlatform<BaseImage>,
-) -> Result<PerPlatform<Built>, Failure> {
-    let Resolver { gateway, builder, .. } = resolver;
-    let selections = resolver.select(&request.contents, bases).await?;
-    // NVIDIA's layers need not wait for the distro's answers, unless those could still refuse the
-    // recipe or a cache may make the layers unnecessary.
-    let start_early = request.contents.packages.is_empty()
-        && !resolver.used_cache()
-        && builder.options.cache_imports.is_empty();
-    let waiting = selections.values().filter(|selection| start_early && selection.needs.is_some());
-    let early = waiting
-        .flat_map(|selection| builder.vendor_layers(request, &selection.stack))
-        .map(|layer| layer.files)
-        .collect_vec();
-    let early = try_join_all(early.iter().map(async |layer| Ok(gateway.solve(layer).await?)));
+    async fn attempt(
+        &self,
+        resolver: &Resolver<'_>,
+        request: &Request,
+        bases: &PerPlatform<BaseImage>,
+    ) -> Result<PerPlatform<Built>, Failure> {
+        let builder = resolver.builder;
+        let selections = resolver.select(&request.contents, bases).await?;
+        // NVIDIA's layers need not wait for the distro's answers, unless those could still refuse the
+        // recipe or a cache may make the layers unnecessary.
+        let start_early = request.contents.packages.is_empty()
+            && !resolver.used_cache()
+            && builder.options.cache_imports.is_empty();
+        let waiting = selections.values().filter(|selection| start_early && selection.needs.is_some());
+        let early = waiting
+            .flat_map(|selection| builder.vendor_layers(request, &selection.stack))
+            .map(|layer| layer.files)
+            .collect_vec();
+        let early = try_join_all(early.iter().map(async |layer| Ok(self.gateway.solve(layer).await?)));
 
-    let finish = async |(arch, selection): (Arch, Selection)| {
-        let base = &bases[&arch];
-        let resolved = resolver.complete(selection, base).await?;
+        let finish = async |(arch, selection): (Arch, Selection)| {
+            let resolved = resolver.complete(selection, &bases[&arch]).await?;
+            Ok::<_, Failure>((arch, self.solve(builder, request, &bases[&arch], resolved).await?))
+        };
+        let (_, built) = futures_util::try_join!(early, try_join_all(selections.into_iter().map(finish)))?;
+        Ok(built.into_iter().collect())
+    }
+
+    pub async fn solve(
+        &self,
+        builder: &Builder<'_>,
+        request: &Request,
+        base: &BaseImage,
+        resolved: Resolved,
+    ) -> Result<Built, Failure> {
         let Plan { filesystem, config } =
             builder.plan(request, &resolved, &base.config).map_err(Failure::Unplannable)?;
-        let (solved, repaired) = (gateway.solve(&filesystem).await?, !resolved.stack.repairs.is_empty());
-        Ok::<_, Failure>((
-            arch,
-            Built { filesystem, solved, config, base_config: base.config.clone(), repaired },
-        ))
-    };
-    let (_, built) = futures_util::try_join!(early, try_join_all(selections.into_iter().map(finish)))?;
-    Ok(built.into_iter().collect())
+        let solved = self.gateway.solve(&filesystem).await?;
+        Ok(Built { filesystem, solved, config, base_config: base.config.clone(), resolved })
+    }
+
+    pub async fn announce_rebuild(
+        &self,
+        file: &BuildFile,
+        builder: &Builder<'_>,
+        base: &ImageName,
+        platforms: Vec<&Arch>,
+    ) -> Result<(), BuildError> {
+        let news = format!("{base} is not NVIDIA's own image: gpufile rebuilds it from NVIDIA's packages");
+        self.announce(file, builder, &news, platforms).await
+    }
+
+    async fn announce_repairs(
+        &self,
+        file: &BuildFile,
+        builder: &Builder<'_>,
+        base: &ImageName,
+        built: &PerPlatform<Built>,
+    ) -> Result<(), BuildError> {
+        let repaired = built.iter().filter(|(_, built)| !built.resolved.stack.repairs.is_empty());
+        let news = format!("{base} names repositories that are gone: gpufile points it at their archives");
+        self.announce(file, builder, &news, repaired.map(|(arch, _)| arch).collect()).await
+    }
+
+    async fn announce(
+        &self,
+        file: &BuildFile,
+        builder: &Builder<'_>,
+        news: &str,
+        platforms: Vec<&Arch>,
+    ) -> Result<(), BuildError> {
+        if platforms.is_empty() {
+            return Ok(());
+        }
+        let message = format!("{news} on {}", listed(&platforms));
+        self.gateway.warn(&file.origin, &message, builder.location(&Key::Base).as_ref()).await
+    }
 }

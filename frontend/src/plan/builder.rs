@@ -1,8 +1,10 @@
 //! The builder at hand, and the kinds of step that every plan is made of.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use gpufile_llb::docker::Options;
+use gpufile_llb::docker::{NamedContext, Options};
+use gpufile_llb::gateway::Gateway;
 use gpufile_llb::llb::{CacheKey, Exec, FileAction, Image, Mount, Network, Sharing, State, Step};
 use gpufile_llb::{Location, Platform, SourceFile};
 
@@ -19,7 +21,12 @@ pub struct Builder<'a> {
     pub can_merge: bool,
     pub can_choose_cache_keys: bool,
     pub ignore_cache: bool,
+    /// If given, commands run anew for this occasion.
+    pub occasion: Option<SystemTime>,
     pub options: &'a Options,
+    /// Only for the inputs that it was started with.
+    pub gateway: &'a Gateway,
+    pub vendor: Option<NamedContext<'a>>,
     pub recipe: Arc<SourceFile>,
     pub lines: &'a Lines,
 }
@@ -47,6 +54,12 @@ impl Builder<'_> {
     }
 
     pub fn image(&self, image: &PinnedImage, platform: &Platform, key: Option<Key>) -> State {
+        // One that cannot be read has already failed its look-up.
+        if let Ok(Some(context)) =
+            NamedContext::find(self.gateway, self.options, &image.reference(), platform)
+        {
+            return context.state();
+        }
         let step = Step::named(format!("[{platform}] pull {}", image.name))
             .at(key.and_then(|key| self.location(&key)));
         Image::new(&image.reference(), platform).resolve_mode(self.options.resolve_mode).state(step)
@@ -59,13 +72,14 @@ impl Builder<'_> {
     }
 
     pub fn command(&self, args: impl IntoIterator<Item = impl Into<String>>, platform: &Platform) -> Exec {
-        Exec::new(args, platform).settings(&self.options.exec).network(Network::None)
+        let command = Exec::new(args, platform).settings(&self.options.exec).network(Network::None);
+        self.occasion.iter().fold(command, |command, time| command.env("OCCASION", format!("{time:?}")))
     }
 
     /// Our binary doing a job, natively and offline, with an empty [`paths::OUT`].
     pub fn job(&self, job: &Job, task: &Task) -> Exec {
         let json = serde_json::to_vec(job).expect("jobs have only text keys");
-        self.command([paths::BINARY, "step", job.into()], &self.platform)
+        self.with_vendored_files(self.command([paths::BINARY, "step", job.into()], &self.platform), job)
             .mount(paths::BINARY, Mount::read_only(&self.own_image).selecting(paths::BINARY))
             .mount(paths::JOB_FOLDER, Mount::read_only(&self.file(paths::JOB_FILE, json, task)))
             .mount(paths::OUT, Mount::output(&State::scratch()))

@@ -8,12 +8,14 @@ mod layers;
 mod online;
 mod resolving;
 mod vendor;
+mod vendored;
 
 pub use builder::{Builder, Task};
 pub use config::starting_config;
 use gpufile_llb::docker::ImageConfig;
 use gpufile_llb::llb::{FileAction, State};
 use itertools::Itertools;
+pub use vendored::{VENDOR_CONTEXT, VENDOR_FILES, VENDOR_NOTE};
 
 use crate::distro::PackageFile;
 use crate::image_name::PinnedImage;

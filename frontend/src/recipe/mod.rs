@@ -93,14 +93,17 @@ impl Recipe {
         Ok((entries, line))
     }
 
-    /// Every mistake in the top level and all targets. A top level that only holds what its targets
-    /// share needs no `base`.
-    pub fn check(&self, build_args: &BTreeMap<String, String>) -> Vec<Mistake> {
+    /// The top level and all targets. A top level that only holds what its targets share has no `base`.
+    pub fn buildable(&self) -> impl Iterator<Item = Option<&str>> {
         let top_is_buildable = self.targets.is_empty() || self.top.iter().any(|entry| entry.key == "base");
         let targets = self.targets.iter().map(|target| Some(target.key.as_str()));
-        let all = top_is_buildable.then_some(None).into_iter().chain(targets);
+        top_is_buildable.then_some(None).into_iter().chain(targets)
+    }
+
+    /// Every mistake in all that can be built.
+    pub fn check(&self, build_args: &BTreeMap<String, String>) -> Vec<Mistake> {
         let mut mistakes: Vec<_> =
-            all.filter_map(|target| self.request(target, build_args).err()).flatten().collect();
+            self.buildable().filter_map(|target| self.request(target, build_args).err()).flatten().collect();
         mistakes.sort();
         mistakes.dedup();
         mistakes

@@ -39,6 +39,18 @@ pub enum Job {
     PrepareRegistration(register::Job),
 }
 
+impl Job {
+    /// The files that it is known to get. A job that resolves learns its own as it goes.
+    pub fn downloads(&self) -> Vec<&Download> {
+        match self {
+            Self::Fetch(files) => files.values().collect(),
+            Self::Unpack(job) => job.packages.iter().map(|package| &package.download).collect(),
+            Self::Extract(job) => vec![&job.archive.download],
+            _ => Vec::new(),
+        }
+    }
+}
+
 /// What a resolving step found. A problem is a result and not a failure, so that the frontend can
 /// read it and point at the recipe's line.
 #[derive(Serialize, Deserialize)]

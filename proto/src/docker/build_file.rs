@@ -55,21 +55,54 @@ impl BuildFile {
         Ok(Self { source, origin, is_anonymous, folder })
     }
 
-    /// Another file of the same folder.
-    pub async fn beside(
+    /// Those of these files that are in the same folder. An anonymous file has none.
+    pub async fn siblings(
         &self,
         gateway: &Gateway,
         options: &Options,
+        names: &[String],
+    ) -> Result<Siblings, BuildError> {
+        let paths: Vec<_> = names.iter().map(|name| sibling(&self.source.name, name)).collect();
+        let origin =
+            self.folder.state(gateway, options, &paths.iter().map(String::as_str).collect::<Vec<_>>());
+        let mut present = Vec::new();
+        if !self.is_anonymous {
+            let folder = Path::new(&self.source.name).parent().and_then(Path::to_str).unwrap_or_default();
+            let solved = gateway.solve(&origin).await?;
+            // A local folder arrives without the subfolders in which nothing was found.
+            let mut walked = String::from("/");
+            present = gateway.read_directory(&solved, &walked).await?;
+            for part in folder.split('/').filter(|part| !matches!(*part, "" | ".")) {
+                walked = format!("{walked}{part}/");
+                let exists = part == ".." || present.iter().any(|name| name == part);
+                present = if exists { gateway.read_directory(&solved, &walked).await? } else { Vec::new() };
+            }
+        }
+        Ok(Siblings { of: Self { origin, ..self.clone() }, present })
+    }
+}
+
+/// Files beside a [`BuildFile`].
+#[derive(Debug, Clone)]
+pub struct Siblings {
+    of: BuildFile,
+    present: Vec<String>,
+}
+
+impl Siblings {
+    /// None if there is no such file. One of more than `max_bytes` is refused.
+    pub async fn read(
+        &self,
+        gateway: &Gateway,
         name: &str,
         max_bytes: usize,
-    ) -> Result<Self, BuildError> {
-        if self.is_anonymous {
-            return Err(BuildError::new("a file from standard input or a URL has nothing beside it"));
+    ) -> Result<Option<BuildFile>, BuildError> {
+        if !self.present.iter().any(|present| present == name) {
+            return Ok(None);
         }
-        let name = sibling(&self.source.name, name);
-        let origin = self.folder.state(gateway, options, &[&name]);
-        let data = read(gateway, &origin, &name, max_bytes).await?;
-        Ok(Self { source: Arc::new(SourceFile { name, data }), origin, ..self.clone() })
+        let name = sibling(&self.of.source.name, name);
+        let data = read(gateway, &self.of.origin, &name, max_bytes).await?;
+        Ok(Some(BuildFile { source: Arc::new(SourceFile { name, data }), ..self.of.clone() }))
     }
 }
 
@@ -142,7 +175,7 @@ fn is_http(url: &str) -> bool {
     url.starts_with("http://") || url.starts_with("https://")
 }
 
-fn git_source(url: &str) -> Option<Source> {
+pub(super) fn git_source(url: &str) -> Option<Source> {
     if url.starts_with("github.com/") {
         return Some(Source::git(&format!("https://{url}")));
     }

@@ -3,10 +3,12 @@
 mod build_file;
 mod context_key;
 mod image_config;
+mod named_context;
 mod options;
 pub mod subrequests;
 
-pub use build_file::BuildFile;
+pub use build_file::{BuildFile, Siblings};
 pub use context_key::ContextKey;
 pub use image_config::ImageConfig;
+pub use named_context::NamedContext;
 pub use options::{CacheImport, Options};

@@ -93,8 +93,17 @@ impl Options {
 
     /// Whether `--build-context` replaces this image or stage on this platform.
     pub fn has_context(&self, name: &str, platform: &Platform) -> bool {
+        self.context(name, platform).is_some()
+    }
+
+    /// What it is replaced with.
+    pub fn context(&self, name: &str, platform: &Platform) -> Option<&str> {
         let key = ContextKey::new(name, platform);
-        [key.to_string(), key.name].iter().any(|key| self.raw.contains_key(&format!("context:{key}")))
+        [key.to_string(), key.name].iter().find_map(|key| self.get(&format!("context:{key}")))
+    }
+
+    pub(super) fn session(&self) -> &str {
+        &self.session
     }
 
     /// The options whose keys start with `prefix`, by the rest of the key.

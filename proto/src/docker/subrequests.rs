@@ -69,6 +69,11 @@ pub fn lint(file: &Arc<SourceFile>, findings: &[Item]) -> BuildResult {
     answer(&json!({ "warnings": json, "sources": [file.info_json()] }), lines.collect(), !findings.is_empty())
 }
 
+/// Answers a request of the frontend's own, whose text clients print as it is.
+pub fn text(text: String) -> BuildResult {
+    answer(&json!({ "text": text }), text, false)
+}
+
 fn to_json(file: &Arc<SourceFile>, items: &[Item], members: impl Fn(&Item) -> Value) -> Value {
     let located = |item: &Item| {
         let mut json = members(item);

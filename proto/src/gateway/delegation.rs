@@ -48,7 +48,8 @@ impl<'a> Delegation<'a> {
         self.set_context(key, "docker-image://scratch".to_owned());
     }
 
-    fn set_context(&mut self, key: &ContextKey, value: String) {
+    /// Puts a named context, such as `docker-image://NAME`, in the place of the image that `key` names.
+    pub fn set_context(&mut self, key: &ContextKey, value: String) {
         self.set(format!("context:{key}"), value);
         // A frontend from before named contexts would ignore them unless they are demanded.
         let demanded = self.options.entry(CAPABILITIES_OPTION.to_owned()).or_default();

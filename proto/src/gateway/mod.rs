@@ -125,11 +125,38 @@ impl Gateway {
             log_name: step_name,
             ..Default::default()
         };
+        self.resolve(request).await
+    }
+
+    /// The configuration of an image in the layout that the client of `session` offers as `store`.
+    pub(crate) async fn resolve_layout(
+        &self,
+        reference: &str,
+        store: &str,
+        session: &str,
+        platform: &Platform,
+        step_name: String,
+    ) -> Result<ImageConfig, BuildError> {
+        const OCI_LAYOUT: i32 = 1;
+        let request = api::ResolveImageConfigRequest {
+            r#ref: reference.to_owned(),
+            platform: Some(platform.into()),
+            log_name: step_name,
+            resolver_type: OCI_LAYOUT,
+            session_id: session.to_owned(),
+            store_id: store.to_owned(),
+            ..Default::default()
+        };
+        Ok(self.resolve(request).await?.config)
+    }
+
+    async fn resolve(&self, request: api::ResolveImageConfigRequest) -> Result<ResolvedImage, BuildError> {
+        let reference = request.r#ref.clone();
         let reply = self.client.clone().resolve_image_config(request).await?.into_inner();
         let unreadable =
             |error: &dyn std::fmt::Display| BuildError::new(format!("image {reference}: {error}"));
         Ok(ResolvedImage {
-            reference: if reply.r#ref.is_empty() { reference.to_owned() } else { reply.r#ref },
+            reference: if reply.r#ref.is_empty() { reference.clone() } else { reply.r#ref },
             digest: (!reply.digest.is_empty())
                 .then(|| reply.digest.parse())
                 .transpose()
@@ -171,6 +198,17 @@ impl Gateway {
                 return Ok(data);
             }
         }
+    }
+
+    /// The names in a directory.
+    pub async fn read_directory(&self, solved: &Solved, path: &str) -> Result<Vec<String>, BuildError> {
+        let request = api::ReadDirRequest {
+            r#ref: solved.0.id.clone(),
+            dir_path: path.to_owned(),
+            ..Default::default()
+        };
+        let entries = self.client.clone().read_dir(request).await?.into_inner().entries;
+        Ok(entries.into_iter().map(|entry| entry.path).collect())
     }
 
     /// Shows a warning. Clients drop it unless `step` is one that they have seen solved.

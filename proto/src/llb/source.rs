@@ -43,6 +43,13 @@ impl Source {
         if over_ssh { source.attr("git.mountsshsock", "default") } else { source }
     }
 
+    /// An image in the layout that the client of `session` offers as `store`. `reference` has its digest.
+    pub fn oci_layout(reference: &str, store: &str, session: &str, platform: &Platform) -> Self {
+        let source =
+            Self { platform: Some(platform.clone()), ..Self::new(format!("oci-layout://{reference}")) };
+        source.attr("oci.session", session).attr("oci.store", store)
+    }
+
     /// Sets one attribute.
     pub fn attr(mut self, key: &str, value: impl Into<String>) -> Self {
         self.attrs.insert(key.to_owned(), value.into());
@@ -127,6 +134,16 @@ impl Local {
     pub fn only(self, paths: &[&str]) -> Self {
         let paths = serde_json::Value::from(paths).to_string();
         Self(self.0.attr("local.followpaths", paths).attr("local.differ", "none"))
+    }
+
+    /// Transfers just these paths, unless there are none. Each such selection keeps its own copy
+    /// in the builder, to compare the next transfer with.
+    pub fn including(self, paths: &[&str]) -> Self {
+        if paths.is_empty() {
+            return self;
+        }
+        let paths = serde_json::Value::from(paths).to_string();
+        Self(self.0.attr("local.sharedkeyhint", Digest::of(&paths).hex()).attr("local.followpaths", paths))
     }
 
     /// The folder's files.

@@ -1,0 +1,73 @@
+//! What every command that takes a build file shares.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use crate::arch::Arch;
+use crate::dockerfile::MAX_BYTES;
+use crate::lock::{self, Build, Lock};
+
+#[derive(clap::Args)]
+pub struct BuildFlags {
+    /// One of the recipe's targets, in place of its top level, or a Dockerfile's stage
+    #[arg(long)]
+    pub target: Option<String>,
+    /// A value for one of the recipe's `args`, or an `ARG`; a bare NAME takes it from the environment
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    build_arg: Vec<String>,
+    /// The platforms that would be built; versions must agree across these and the recipe's
+    #[arg(long, value_delimiter = ',')]
+    pub platform: Vec<Arch>,
+    /// An image that the build supplies itself, and that no lock has to cover
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    build_context: Vec<String>,
+}
+
+impl BuildFlags {
+    pub fn build_args(&self) -> BTreeMap<String, String> {
+        let read = |arg: &String| match arg.split_once('=') {
+            Some((name, value)) => Some((name.to_owned(), value.to_owned())),
+            None => Some((arg.clone(), std::env::var(arg).ok()?)),
+        };
+        self.build_arg.iter().filter_map(read).collect()
+    }
+
+    pub fn build(&self) -> Build {
+        Build {
+            target: self.target.clone(),
+            args: self.build_args(),
+            platforms: self.platform.iter().map(|arch| arch.platform()).collect(),
+            contexts: self
+                .build_context
+                .iter()
+                .filter_map(|flag| flag.split('=').next())
+                .map(Into::into)
+                .collect(),
+        }
+    }
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    read_up_to(path, MAX_BYTES)
+}
+
+/// The lock of this name in the build file's folder, if there is one.
+pub fn read_lock(build_file: &Path, name: &str) -> Result<Option<Lock>> {
+    let path = build_file.with_file_name(name);
+    let parse = || {
+        Lock::parse(&path.to_string_lossy(), &read_up_to(&path, lock::MAX_BYTES)?).map_err(|why| anyhow!(why))
+    };
+    path.try_exists()?.then(parse).transpose()
+}
+
+fn read_up_to(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut data = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut data));
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(data.len() <= limit, "{} is larger than the limit of {limit} bytes", path.display());
+    Ok(data)
+}

@@ -1,0 +1,75 @@
+//! Runs the command line's errands.
+
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use futures_util::future::try_join_all;
+use gpufile_llb::docker::Options;
+use gpufile_llb::gateway::{BuildError, BuildResult, BuiltImage};
+use gpufile_llb::llb::{FileAction, Image, State, Step};
+use serde::Serialize;
+
+use super::files::Files;
+use super::stacks::Stacks;
+use super::{bases, locking, vendoring};
+use crate::errand::{ANSWER_FILE, ARGUMENT, Errand, NeededImage};
+
+pub fn read(options: &Options) -> Result<Option<Errand>, BuildError> {
+    let errand = options.get(&format!("build-arg:{ARGUMENT}")).map(serde_json::from_str).transpose();
+    errand.map_err(|error| {
+        let version = env!("CARGO_PKG_VERSION");
+        BuildError::new(format!("the frontend is gpufile {version}, and the command must be too: {error}"))
+    })
+}
+
+pub async fn run(stacks: &Stacks<'_>, errand: Errand) -> Result<BuildResult, BuildError> {
+    let files = async || Files::load(stacks.gateway, stacks.options).await;
+    match errand {
+        Errand::Lock { builds, update } => {
+            let locks = locking::lock_all(stacks, &files().await?, &builds, &update).await?;
+            answer(stacks, &State::scratch(), &locks).await
+        }
+        Errand::Vendor { builds } => {
+            let (folder, images) = vendoring::gather(stacks, &files().await?, &builds).await?;
+            answer(stacks, &folder, &images).await
+        }
+        Errand::Image(image) => as_it_is(stacks, &image).await,
+    }
+}
+
+/// `folder`, with the answer in it. That is compressed, because it travels in one message.
+pub async fn answer(
+    stacks: &Stacks<'_>,
+    folder: &State,
+    value: &impl Serialize,
+) -> Result<BuildResult, BuildError> {
+    let encode = || -> std::io::Result<_> {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(&serde_json::to_vec(value)?)?;
+        encoder.finish()
+    };
+    let bytes = encode().map_err(|error| BuildError::new(error.to_string()))?;
+    let folder = folder.apply([FileAction::write(ANSWER_FILE, 0o644, bytes)], Step::named("answer"));
+    let (platform, filesystem) =
+        (stacks.gateway.build_platform().clone(), stacks.gateway.solve(&folder).await?);
+    let image =
+        BuiltImage { platform, filesystem, config: Default::default(), base_config: Default::default() };
+    Ok(BuildResult::images(vec![image], false))
+}
+
+async fn as_it_is(
+    stacks: &Stacks<'_>,
+    NeededImage { name, platforms }: &NeededImage,
+) -> Result<BuildResult, BuildError> {
+    let images = platforms.iter().map(async |platform| {
+        let found = bases::look_up(stacks, name, platform).await;
+        let found = found.map_err(|failure| BuildError::new(failure.into_message()))?;
+        let image = Image::new(&found.image.reference(), platform).resolve_mode(stacks.options.resolve_mode);
+        let filesystem =
+            stacks.gateway.solve(&image.state(Step::named(format!("[{platform}] pull {name}")))).await?;
+        let (config, base_config) = (found.config.clone(), found.config);
+        Ok::<_, BuildError>(BuiltImage { platform: platform.clone(), filesystem, config, base_config })
+    });
+    Ok(BuildResult::images(try_join_all(images).await?, false))
+}

@@ -1,0 +1,56 @@
+//! The build file, with the lock and the recipe beside it.
+
+use gpufile_llb::docker::{BuildFile, Options, Siblings};
+use gpufile_llb::gateway::{BuildError, Gateway};
+
+use crate::dockerfile::{Kind, MAX_BYTES, RECIPE_FILE};
+use crate::lock::{self, Lock};
+use crate::recipe;
+
+pub struct Files<'a> {
+    gateway: &'a Gateway,
+    pub main: BuildFile,
+    pub kind: Kind,
+    siblings: Siblings,
+}
+
+/// A build file and its lock.
+pub struct Locked {
+    pub file: BuildFile,
+    pub lock_name: String,
+    pub lock: Option<Lock>,
+}
+
+impl<'a> Files<'a> {
+    pub async fn load(gateway: &'a Gateway, options: &Options) -> Result<Self, BuildError> {
+        let main = BuildFile::load(gateway, options, MAX_BYTES).await?;
+        let kind = Kind::of((!main.is_anonymous).then_some(main.source.name.as_str()), &main.source.data);
+        let mut names = vec![lock::file_name(&main.source.name)];
+        if kind == Kind::Dockerfile {
+            names.extend([RECIPE_FILE.to_owned(), lock::file_name(RECIPE_FILE)]);
+        }
+        let siblings = main.siblings(gateway, options, &names).await?;
+        Ok(Self { gateway, main, kind, siblings })
+    }
+
+    pub async fn locked(&self, file: &BuildFile) -> Result<Locked, BuildError> {
+        let lock_name = lock::file_name(&file.source.name);
+        let lock = self.siblings.read(self.gateway, &lock_name, lock::MAX_BYTES).await?;
+        let lock = lock.map(|lock| Lock::parse(&lock_name, &lock.source.data)).transpose();
+        Ok(Locked { file: file.clone(), lock: lock.map_err(BuildError::new)?, lock_name })
+    }
+
+    /// The one that a Dockerfile's `FROM recipe` means.
+    pub async fn recipe(&self) -> Result<Locked, BuildError> {
+        let recipe = self.siblings.read(self.gateway, RECIPE_FILE, recipe::MAX_BYTES).await?;
+        let hint = if self.main.is_anonymous {
+            "; a file from standard input or a URL has nothing beside it"
+        } else {
+            ""
+        };
+        let missing = || {
+            BuildError::new(format!("`recipe` needs a {RECIPE_FILE} beside {}{hint}", self.main.source.name))
+        };
+        self.locked(&recipe.ok_or_else(missing)?).await
+    }
+}

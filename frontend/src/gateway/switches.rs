@@ -1,0 +1,36 @@
+//! The build arguments that steer gpufile itself.
+
+use std::str::FromStr;
+
+use gpufile_llb::docker::Options;
+use gpufile_llb::gateway::BuildError;
+use strum::{EnumString, VariantNames};
+
+use crate::problem::listed;
+
+pub const REBUILD: &str = "GPUFILE_REBUILD";
+pub const LOCK: &str = "GPUFILE_LOCK";
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum RebuildWhen {
+    #[default]
+    Missing,
+    Always,
+    Never,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum LockPolicy {
+    Require,
+}
+
+pub fn read<T: FromStr + VariantNames>(options: &Options, name: &str) -> Result<Option<T>, BuildError> {
+    let parse = |value: &str| {
+        let refusal =
+            |_| BuildError::new(format!("{name} is `{value}`, but must be one of {}", listed(T::VARIANTS)));
+        value.parse().map_err(refusal)
+    };
+    options.get(&format!("build-arg:{name}")).map(parse).transpose()
+}

@@ -1,0 +1,145 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::components::Component;
+use crate::dockerfile::Kind;
+
+/// Written by the first release. It must open in every later one, so it is never regenerated.
+const FORMAT_1: &str = include_str!("format-1.lock");
+
+fn amd64() -> Platform {
+    Arch::Amd64.platform()
+}
+
+fn recipe(text: &str) -> Subject {
+    Subject::parse(Kind::Recipe, text.as_bytes(), "").unwrap()
+}
+
+fn want(text: &str) -> Want {
+    let build = Build { platforms: [amd64()].into(), ..Build::default() };
+    recipe(text).wants(&build, &amd64()).unwrap().own.remove(0)
+}
+
+fn released() -> Lock {
+    Lock::parse("gpufile.lock", FORMAT_1.as_bytes()).unwrap()
+}
+
+fn with_args(args: &[(&str, &str)]) -> Build {
+    Build {
+        args: args.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
+        ..Build::default()
+    }
+}
+
+#[test]
+fn the_released_format_opens_whole() {
+    assert_eq!(released().to_text(), FORMAT_1);
+}
+
+#[test]
+fn a_lock_as_editors_save_it_is_the_same_lock() {
+    let windows = format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"));
+    assert_eq!(Lock::parse("a.lock", windows.as_bytes()), Ok(released()));
+}
+
+#[test]
+fn a_lock_that_cannot_be_used_says_why() {
+    let utf16: Vec<u8> = "\u{feff}{}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (data, cause) in [
+        (b" \n".as_slice(), "a.lock is empty"),
+        (br#"{"format": 2, "new": []}"#, "a.lock has format 2, from a newer gpufile"),
+        (b"{\n<<<<<<< ours\n", "a.lock:2: a merge left a conflict"),
+        (&FORMAT_1.as_bytes()[..900], "a.lock is damaged"),
+        (br#"{"format": 1}"#, "a.lock is damaged (missing field `builds`"),
+        (&utf16, "a.lock is not UTF-8"),
+    ] {
+        let refusal = Lock::parse("a.lock", data).unwrap_err();
+        assert!(refusal.starts_with(cause), "{refusal}");
+    }
+}
+
+#[test]
+fn a_lock_is_named_for_its_file() {
+    let names = ["gpufile.yaml", "sub/a.b.yaml", "Dockerfile", "gpu.Dockerfile"].map(file_name);
+    assert_eq!(names, ["gpufile.lock", "a.b.lock", "Dockerfile.lock", "gpu.Dockerfile.lock"]);
+}
+
+#[test]
+fn only_what_changes_the_files_changes_a_request() {
+    let plain = want("base: ubuntu:22.04\npackages: [a, b]\ncuda: {version: 12, libraries: [cufft, cublas]}");
+    let dressed = "base: docker.io/library/ubuntu:22.04\npackages: [b, a]\nenv: {A: b}\nplatforms: [amd64]\n\
+                   cuda: {version: 12, libraries: [cublas, cufft]}";
+    assert_eq!(plain, want(dressed));
+    assert_eq!(plain.differences(&want("base: ubuntu:22.04\npackages: [a, b]\ncuda: 12")), ["cuda"]);
+}
+
+#[test]
+fn private_arguments_are_not_recorded() {
+    let subject =
+        recipe("args: {CUDA: 12, TOKEN:, NOTE: a}\nbase: a\ncuda: $CUDA\nlabels: {a: $TOKEN, b: $NOTE}");
+    let given = with_args(&[("CUDA", "11"), ("TOKEN", "hush"), ("NOTE", "hush"), ("https_proxy", "hush")]);
+    assert_eq!(
+        subject.essential(&given, &amd64()).unwrap().args,
+        with_args(&[("CUDA", "11"), ("TOKEN", "")]).args
+    );
+}
+
+#[test]
+fn builds_live_side_by_side_until_their_target_goes() {
+    let subject = recipe("args: {CUDA: 12}\nbase: a\ncuda: $CUDA\ntargets: {devel: {flavor: devel}}");
+    let on_arm = Build { platforms: [Arch::Arm64.platform()].into(), ..Build::default() };
+    let mut lock = Lock::default();
+    for builds in
+        [subject.with_all_targets(&Build::default()), vec![with_args(&[("CUDA", "11")])], vec![on_arm]]
+    {
+        lock = lock.widened(&subject, &builds, &amd64()).unwrap();
+    }
+    assert_eq!((lock.builds.len(), lock.wants(&subject).unwrap().len()), (3, 4));
+    let shrunk = recipe("base: a\ncuda: 12");
+    assert_eq!(lock.widened(&shrunk, &[], &amd64()).unwrap().builds.len(), 1);
+}
+
+#[test]
+fn a_component_keeps_its_version_while_it_is_asked_for_in_the_same_words() {
+    let versions = |components: &str, update: &[Part]| {
+        let update = Update(update.iter().copied().collect());
+        let contents = released().with_kept_versions(&want(&format!("base: other\n{components}")), &update);
+        contents.components.values().map(|request| request.version.to_string()).join(" ")
+    };
+    assert_eq!(versions("cuda: 12.4\ncudnn: 8\nnccl: 2", &[]), "12.4.1 8.9.7.29 2");
+    assert_eq!(versions("cuda: 12.4\ncudnn: 8", &[Part::Component(Component::Cuda)]), "12.4 8.9.7.29");
+    assert_eq!(versions("cuda: 11\ncudnn: 8", &[]), "11 8");
+}
+
+#[test]
+fn files_move_only_with_their_part() {
+    let old = released().entries.into_iter().find(|entry| entry.pins.compiles()).unwrap();
+    let mut newer = old.pins.clone();
+    let vendor = newer.stack.iter_mut().flat_map(|stack| &mut stack.vendor).map(|package| &mut package.file);
+    vendor.chain(&mut newer.distro.before).for_each(|file| file.version = "99".into());
+    let moved = |update: &[Part]| {
+        let mut pins = newer.clone();
+        pins.keep_files(&old.pins, true, &Update(update.iter().copied().collect()));
+        let [old, new] = [old.pins.clone(), pins]
+            .map(|pins| Lock { entries: vec![Entry { pins, ..old.clone() }], ..Lock::default() });
+        changes(&old, &new).iter().skip(1).filter_map(|line| line.split_whitespace().next()).join(" ")
+    };
+    assert_eq!(moved(&[]), "");
+    assert_eq!(moved(&[Part::Component(Component::Cudnn)]), "libcudnn8");
+    assert_eq!(moved(&[Part::Packages]), old.pins.distro.before.iter().map(|file| &file.name).join(" "));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 32, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_lock_survives_writing_in_any_order(
+        args in prop::collection::btree_map(".{0,8}", "(\n<<<<<<<)?.{0,8}", 0..4),
+        entries in Just(released().entries).prop_shuffle(),
+    ) {
+        let sorted = Lock { builds: [Build { args, ..Build::default() }].into(), ..released() };
+        let text = Lock { entries, ..sorted.clone() }.to_text();
+        prop_assert_eq!(Lock::parse("a.lock", text.as_bytes()), Ok(sorted));
+    }
+}

@@ -1,0 +1,43 @@
+//! Takes a step's downloads from the folder that `gpufile vendor` wrote.
+
+use gpufile_llb::llb::{Exec, Mount, State};
+use itertools::Itertools;
+
+use super::{Builder, Task};
+use crate::resolve::Resolved;
+use crate::steps::{Job, paths};
+
+pub const VENDOR_CONTEXT: &str = "gpufile-vendor";
+/// In that context, the files by their checksums.
+pub const VENDOR_FILES: &str = "files";
+/// Marks the folder as ours, and keeps [`VENDOR_FILES`] there when a step's own files are not.
+pub const VENDOR_NOTE: &str = "files/README";
+
+impl Builder<'_> {
+    /// A folder with every file that a plan of `resolved` downloads, by checksum.
+    pub fn all_downloads(&self, Resolved { stack, distro, toolchain, .. }: &Resolved) -> State {
+        let packages = (stack.vendor.iter().map(|package| &package.file))
+            .chain(stack.builds.iter().flat_map(|build| &build.cuda).flat_map(|cuda| &cuda.files))
+            .chain([&distro.before, &distro.after, &distro.sysroot].into_iter().flatten())
+            .chain(toolchain.iter().flat_map(|toolchain| &toolchain.files));
+        let downloads = (packages.map(|package| &package.download))
+            .chain(stack.archives.iter().map(|archive| &archive.download))
+            .chain(stack.builds.iter().map(|build| &build.source));
+        let files = downloads.map(|download| (download.sha256.hex(), download.clone())).collect();
+        self.fetch(files, &Task::new(stack.platform, "download everything", None))
+    }
+
+    /// Each step gets its own files alone, so that a change to another's leaves its cache key as it is.
+    pub(super) fn with_vendored_files(&self, command: Exec, job: &Job) -> Exec {
+        let files =
+            job.downloads().iter().map(|file| format!("{VENDOR_FILES}/{}", file.sha256.hex())).collect_vec();
+        match &self.vendor {
+            Some(vendor) if !files.is_empty() => {
+                let folder =
+                    vendor.state_with(&files.iter().map(String::as_str).chain([VENDOR_NOTE]).collect_vec());
+                command.mount(paths::VENDORED, Mount::read_only(&folder).selecting(VENDOR_FILES))
+            }
+            _ => command,
+        }
+    }
+}
