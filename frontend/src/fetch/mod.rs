@@ -4,6 +4,7 @@ mod http;
 #[cfg(test)]
 mod tests;
 mod trust;
+mod vendored;
 
 use std::fmt;
 use std::fs::{self, File};
@@ -17,6 +18,7 @@ use sha2::{Digest as _, Sha256};
 pub use trust::write_certificate_bundle;
 
 use crate::site::Site;
+use crate::steps::paths;
 
 /// For files whose size nothing states in advance.
 const MAX_UNPINNED_BYTES: u64 = 1 << 30;
@@ -73,15 +75,21 @@ impl std::error::Error for FetchError {}
 pub struct Fetcher {
     client: http::Client,
     cache: PathBuf,
+    /// A folder from `gpufile vendor`, which takes the place of both network and cache.
+    vendored: Option<PathBuf>,
 }
 
 impl Fetcher {
     pub fn new(cache: impl Into<PathBuf>, site: &Site) -> Result<Self> {
-        Ok(Self { client: http::Client::new(site)?, cache: cache.into() })
+        let vendored = Some(PathBuf::from(paths::VENDORED)).filter(|folder| folder.is_dir());
+        Ok(Self { client: http::Client::new(site)?, cache: cache.into(), vendored })
     }
 
     /// The path of the checked file. The cache is not trusted: a copy found there is checked too.
     pub fn get(&self, download: &Download) -> Result<PathBuf> {
+        if let Some(folder) = &self.vendored {
+            return vendored::find(folder, download);
+        }
         let path = self.cache.join(download.sha256.hex());
         // Steps that want the same file take turns, and all but the first find it done.
         let lock = File::create(path.with_extension("lock"))?;

@@ -84,3 +84,26 @@ fn a_password_is_not_shown() {
     assert_eq!(shown("https://me:secret@host/a@b"), "https://host/a@b");
     assert_eq!(shown("https://host/a@b"), "https://host/a@b");
 }
+
+#[test]
+fn a_vendored_folder_is_the_only_source() {
+    let (cache, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let (download, _) = serve(&[WHOLE]);
+    get(&download, cache.path()).unwrap();
+    let fetcher = Fetcher {
+        vendored: Some(folder.path().into()),
+        ..Fetcher::new(cache.path(), &Site::default()).unwrap()
+    };
+    let file = folder.path().join(download.sha256.hex());
+    let assert_refused = |fault: &str| {
+        let error = fetcher.get(&download).unwrap_err().to_string();
+        for part in [&download.url, &download.sha256.hex(), fault, "`gpufile vendor`"] {
+            assert!(error.contains(part), "{error}");
+        }
+    };
+    assert_refused("is missing");
+    fs::write(&file, "damage").unwrap();
+    assert_refused("has changed");
+    fs::write(&file, "abcdef").unwrap();
+    assert_eq!(fetcher.get(&download).unwrap(), file);
+}
