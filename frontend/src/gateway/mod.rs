@@ -11,6 +11,7 @@ mod recipe;
 mod recipe_subrequests;
 mod resolver;
 mod stacks;
+mod suitability;
 mod switches;
 mod vendoring;
 
@@ -42,6 +43,7 @@ pub fn serve() -> anyhow::Result<()> {
 }
 
 async fn build(gateway: &mut Gateway) -> Result<BuildResult, BuildError> {
+    suitability::check_age(gateway)?;
     let mut options = Options::from_environment()?;
     let errand = errand::read(&options)?;
     let is_lock_request = options.get("requestid") == Some(locking::REQUEST);

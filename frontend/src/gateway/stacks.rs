@@ -197,6 +197,7 @@ impl<'a> Stacks<'a> {
     ) -> Result<PerPlatform<Built>, Failure> {
         let builder = resolver.builder;
         let selections = resolver.select(&request.contents, bases).await?;
+        self.check_share(&request.contents, &selections).map_err(Failure::Unplannable)?;
         // NVIDIA's layers need not wait for the distro's answers, unless those could still refuse the
         // recipe or a cache may make the layers unnecessary.
         let start_early = request.contents.packages.is_empty()
@@ -226,7 +227,10 @@ impl<'a> Stacks<'a> {
     ) -> Result<Built, Failure> {
         let Plan { filesystem, config } =
             builder.plan(request, &resolved, &base.config).map_err(Failure::Unplannable)?;
-        let solved = self.gateway.solve(&filesystem).await?;
+        let solved = match self.gateway.solve(&filesystem).await {
+            Ok(solved) => solved,
+            Err(error) => return Err(self.explain(error, builder, &resolved).await),
+        };
         Ok(Built { filesystem, solved, config, base_config: base.config.clone(), resolved })
     }
 
