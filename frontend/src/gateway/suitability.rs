@@ -11,8 +11,8 @@ use crate::resolve::Resolved;
 use crate::resolve::select::Selection;
 use crate::version::Wanted;
 
-/// The newest that we cannot do without.
-const NEEDED_CAPABILITY: &str = "exec.meta.removemountstubs.recursive";
+/// It came with the release that first cleans up all of our mount points, which has no capability of its own.
+const NEEDED_CAPABILITY: &str = "source.ocilayout";
 
 pub fn check_age(gateway: &Gateway) -> Result<(), BuildError> {
     let remedy = "upgrade it, or build in a newer one after `docker buildx create --use`";
