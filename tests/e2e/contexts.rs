@@ -21,8 +21,18 @@ fn an_image_a_layout_or_another_target_can_be_the_base() -> Result<()> {
     project.write("docker-bake.hcl", &bake)?;
     let build = format!("docker buildx build -f gpufile.yaml -t {image} . --build-context absent");
     for (mark, script) in [
-        ("image", format!("docker buildx build --build-arg MARK=image --push -t {image}-base .; {build}=docker-image://{image}-base")),
-        ("layout", format!("docker buildx build --build-arg MARK=layout -t base -o type=oci,tar=false,dest=saved .; {build}=oci-layout://saved")),
+        (
+            "image",
+            format!(
+                "docker buildx build --build-arg MARK=image --push -t {image}-base .; {build}=docker-image://{image}-base"
+            ),
+        ),
+        (
+            "layout",
+            format!(
+                "docker buildx build --build-arg MARK=layout -t base -o type=oci,tar=false,dest=saved .; {build}=oci-layout://saved"
+            ),
+        ),
         ("target", "docker buildx bake".to_owned()),
     ] {
         project.run_script(&script)?;

@@ -1,13 +1,17 @@
 //! End-to-end tests, against a real Docker engine in the lab.
 
 mod caching;
+mod clusters;
+mod contexts;
 mod differential;
 mod dockerfile_parity;
 mod dockerfile_recipes;
 mod dockerfile_replacements;
+mod install;
 mod lab;
 mod listing;
 mod mistakes;
+mod options;
 mod rdma;
 mod rebuilds;
 mod recipes;

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod checks;
 pub mod demo;
+pub mod dist;
 pub mod host;
 pub mod lab;
 pub mod process;

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 use xtask::lab::{ImageStore, Lab, Tier};
-use xtask::{bench, checks, demo};
+use xtask::{bench, checks, demo, dist};
 
 /// Development commands for gpufile
 #[derive(Parser)]
@@ -26,6 +26,8 @@ enum Task {
         #[arg(long, default_value = "3")]
         runs: NonZeroUsize,
     },
+    /// Write the static binary and the frontend image to target/dist
+    Dist,
     /// Run the checks that CI runs
     Test {
         /// Add the slow tests, which use real CUDA binaries
@@ -62,6 +64,10 @@ fn main() -> Result<ExitCode> {
     match Task::parse() {
         Task::Demo => demo::run().map(|()| ExitCode::SUCCESS),
         Task::Bench { filter, runs } => bench::run(&filter, runs.get()).map(|()| ExitCode::SUCCESS),
+        Task::Dist => {
+            println!("wrote {}", dist::write(&Lab::start(ImageStore::Containerd, Tier::Quick)?)?.display());
+            Ok(ExitCode::SUCCESS)
+        }
         Task::Test { full } => checks::run(tier(full)).map(|()| ExitCode::SUCCESS),
         Task::Lab(LabTask::Run(arguments)) => run_in_lab(&arguments),
     }

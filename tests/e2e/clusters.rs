@@ -1,0 +1,62 @@
+//! Builders on other machines, and builders that cannot do the job.
+
+use anyhow::Result;
+use xtask::lab::{FRONTEND_IMAGE, ImageStore, Lab, Tier};
+use xtask::project::{PROBE, Project};
+
+use crate::support::{assert_has, shared_lab};
+
+/// Puts the lab's BuildKit behind two ports that demand a client's certificate. The servers end with the lab.
+const MUTUAL_TLS: &str = "
+for name in server client; do
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -CA /etc/lab/ca.pem -CAkey /etc/lab/ca.key \
+        -subj /CN=$name -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost -keyout $name.key -out $name.pem
+done
+for port in 1234 1235; do
+    socat OPENSSL-LISTEN:$port,bind=127.0.0.1,fork,cert=server.pem,key=server.key,cafile=/etc/lab/ca.pem \
+        UNIX-CONNECT:/run/buildkit.sock </dev/null >/dev/null 2>&1 &
+done
+options=--driver-opt=cacert=/etc/lab/ca.pem,cert=$PWD/client.pem,key=$PWD/client.key
+docker buildx create --name=cluster --driver=remote $options --platform=linux/amd64 tcp://localhost:1234
+docker buildx create --name=cluster --append $options --platform=linux/ppc64le tcp://localhost:1235";
+
+#[test]
+fn two_nodes_behind_mutual_tls_agree_on_versions() -> Result<()> {
+    let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
+    let recipe =
+        "base: ubuntu:20.04\nflavor: base\ncuda: 12\ntargets: {listed: {platforms: [amd64, ppc64le]}}";
+    let project = Project::new(&lab, recipe)?;
+    project.run_script(MUTUAL_TLS)?;
+    let on_cluster = ["--builder=cluster", "--platform=linux/amd64,linux/ppc64le", "--push"];
+    assert_has(
+        &project.failure(&on_cluster)?,
+        &["each would take its own cuda 12", "`platforms`", ">>> cuda"],
+    );
+    project.build(&[&on_cluster[..], &["--target=listed"]].concat())?;
+    project.run_script(&format!("docker image rm --force {}", project.image))?;
+    for architecture in ["amd64", "ppc64le"] {
+        assert_has(&project.run(architecture, PROBE)?, &["cudart 12040"]);
+    }
+
+    let buildctl = "buildctl --addr=tcp://localhost:1234 --tlscacert=/etc/lab/ca.pem";
+    let build = format!(
+        "build --frontend=gateway.v0 --opt=source={FRONTEND_IMAGE} --opt=filename=gpufile.yaml --opt=target=listed \
+         --local=dockerfile=. --local=context=. --output=type=tar"
+    );
+    let script =
+        format!("{buildctl} --tlscert=client.pem --tlskey=client.key {build} | tar -t | grep cudart");
+    assert_has(&project.run_script(&script)?, &["libcudart.so.12"]);
+    Ok(())
+}
+
+#[test]
+fn a_platform_that_the_builder_cannot_run_is_named() -> Result<()> {
+    // Emulators belong to the whole machine, so this base's shell is for a processor that has none.
+    let base = Project::new(shared_lab(), "")?;
+    let dockerfile = "FROM ubuntu:20.04\nRUN cp /bin/dash /sh && printf '\\377' | dd of=/sh bs=1 seek=18 conv=notrunc && mv /sh /bin/dash";
+    base.build_dockerfile(dockerfile, &["--platform=linux/ppc64le", "--push"])?;
+    let project = Project::new(shared_lab(), &format!("base: {}\nflavor: base\ncuda: 12.4.1", base.image))?;
+    let log = project.failure(&["--platform=linux/ppc64le"])?;
+    assert_has(&log, &["this linux/amd64 builder cannot run /bin/sh", "--install ppc64le", ">>> base"]);
+    Ok(())
+}

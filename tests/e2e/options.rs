@@ -1,0 +1,127 @@
+//! The standard flags, on recipes and on Dockerfiles that start from one.
+
+use anyhow::Result;
+use xtask::lab::{ImageStore, Lab, Tier};
+use xtask::project::{PROBE, Project};
+
+use crate::support::{assert_has, shared_lab};
+
+const RECIPE: &str = "base: ubuntu:20.04\nflavor: base\ncuda: 12.4.1\ntargets: {other: {labels: {a: b}}}";
+const DOCKERFILE: &str = "# syntax=gpufile\nFROM recipe\n";
+const FILES: [&str; 2] = ["--file=gpufile.yaml", "--file=Dockerfile"];
+
+fn project<'a>(lab: &'a Lab, recipe: &str) -> Result<Project<'a>> {
+    let project = Project::new(lab, recipe)?;
+    project.write("Dockerfile", DOCKERFILE)?;
+    Ok(project)
+}
+
+#[test]
+fn caches_are_imported_and_ignored_as_asked() -> Result<()> {
+    let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
+    let project = project(&lab, RECIPE)?;
+    let downloads = |arguments: &[&str]| -> Result<usize> {
+        let earlier = lab.requests()?.len();
+        project.build(arguments)?;
+        Ok(lab.requests()?[earlier..].iter().filter(|request| !request.url.contains("/v2/")).count())
+    };
+    project.run_script("gpufile lock")?;
+    let in_registry = format!("type=registry,ref={}-cache", project.image);
+    project.build(&[
+        "--cache-to",
+        &in_registry,
+        "--cache-to=type=local,dest=cache",
+        "--cache-to=type=inline",
+        "--push",
+    ])?;
+    assert_eq!(downloads(&["--target=other", "--no-cache-filter=another"])?, 0);
+    assert_ne!(downloads(&["--target=other", "--no-cache-filter=other", "--output=type=cacheonly"])?, 0);
+    assert_ne!(downloads(&[FILES[1], "--no-cache", "--output=type=cacheonly"])?, 0);
+    for (file, cache) in
+        [(FILES[0], &*in_registry), (FILES[1], "type=local,src=cache"), (FILES[0], &project.image)]
+    {
+        project.run_script(&format!("docker image rm --force {}", project.image))?;
+        lab.clear_build_cache()?;
+        assert_eq!(
+            downloads(&[file, "--cache-from=type=local,src=absent", "--cache-from", cache])?,
+            0,
+            "{cache}"
+        );
+    }
+    assert_has(&project.run("amd64", PROBE)?, &["cudart 12040"]);
+    Ok(())
+}
+
+#[test]
+fn pull_prefers_the_registrys_base_to_the_local_one() -> Result<()> {
+    let base = Project::new(shared_lab(), "")?;
+    base.build_dockerfile("FROM debian:12-slim\nENV COPY=pushed", &["--push"])?;
+    base.build_dockerfile("FROM debian:12-slim\nENV COPY=local", &[])?;
+    let project = project(shared_lab(), &format!("base: {}", base.image))?;
+    for file in FILES {
+        for (flag, copy) in [("--pull=false", "local\n"), ("--pull", "pushed\n")] {
+            project.build(&[file, flag])?;
+            assert_eq!(project.run("amd64", "echo $COPY")?, copy);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn network_settings_and_limits_reach_our_steps() -> Result<()> {
+    // A release that no other test asks for, so that nothing is cached.
+    let project = project(shared_lab(), "base: ubuntu:20.04\ncuda: 9.99")?;
+    for file in FILES {
+        for (flag, cause) in [
+            ("--network=none", "cannot download https://developer.download.nvidia.com/"),
+            // A step's own loopback address, on which nothing listens.
+            ("--add-host=developer.download.nvidia.com=127.0.0.1", "Connection refused"),
+            ("--ulimit=fsize=0", "File too large"),
+        ] {
+            assert_has(&project.failure(&[file, flag])?, &[cause]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_recipe_and_its_lock_can_come_from_git_a_url_or_standard_input() -> Result<()> {
+    let project = project(shared_lab(), "base: debian:12-slim\nlabels: {from: afar}")?;
+    project.run_script(
+        "gpufile lock && mkdir -p repo/sub && cp gpufile.yaml gpufile.lock Dockerfile repo/sub && tar -czf context.tgz -C repo sub
+         git -C repo init -qb main && git -C repo add . && git -C repo -c user.name=test -c user.email=test@lab.test commit -qm first
+         git daemon --detach --listen=127.0.0.1 --port=9419 --export-all --base-path=$PWD",
+    )?;
+    shared_lab().serve(
+        "http://files.lab.test/options/context.tgz",
+        std::fs::read(project.folder.join("context.tgz"))?,
+    )?;
+    for source in [
+        "-f gpufile.yaml git://127.0.0.1:9419/repo#main:sub",
+        "-f sub/Dockerfile git://127.0.0.1:9419/repo",
+        "-f sub/gpufile.yaml http://files.lab.test/options/context.tgz",
+        "-f sub/gpufile.yaml - <context.tgz",
+    ] {
+        let build = format!("docker buildx build --quiet --build-arg GPUFILE_LOCK=require {source}");
+        let label = format!("docker inspect --format '{{{{.Config.Labels.from}}}}' $({build})");
+        assert_eq!(project.run_script(&label)?, "afar\n", "{source}");
+    }
+    Ok(())
+}
+
+#[test]
+fn every_exporter_takes_the_result_and_provenance_names_the_base() -> Result<()> {
+    let project = project(shared_lab(), "base: debian:12-slim\nlabels: {kind: exported}")?;
+    for file in FILES {
+        project.build(&[file, "--output=type=oci,dest=oci.tar"])?;
+        project.build(&[file, "--output=type=docker,dest=docker.tar", "--provenance=false"])?;
+        project.build(&[file, "--push", "--provenance=mode=max"])?;
+        let script = format!(
+            "for archive in oci docker; do tar -xOf $archive.tar | grep -ac '\"kind\":\"exported\"'; rm $archive.tar; done
+             docker buildx imagetools inspect {} --format '{{{{json .Provenance.SLSA.materials}}}}'",
+            project.image
+        );
+        assert_has(&project.run_script(&script)?, &["1\n1\n", "pkg:docker/debian@12-slim"]);
+    }
+    Ok(())
+}
