@@ -7,6 +7,7 @@ use gpufile_llb::Digest;
 use serde::Deserialize;
 
 use crate::components::Component;
+use crate::fetch::{Fingerprint, Mirrors};
 use crate::image_name::ImageName;
 use crate::version::Version;
 
@@ -17,6 +18,10 @@ pub const DIRECTORY: &str = "/etc/gpufile";
 pub struct Site {
     /// PEM certificates to trust besides the public ones.
     pub ca_certificates: String,
+    /// Keys that may sign NVIDIA's indexes, besides the pinned ones.
+    pub nvidia_keys: Vec<Fingerprint>,
+    /// Plain text, because the parser would quote a refused address, password and all.
+    pub mirrors: BTreeMap<String, String>,
     pub toolchain: Option<ImageName>,
     /// Checksums of NVIDIA's single packages and archives by address, over the catalog's.
     pub checksums: BTreeMap<String, Digest>,
@@ -30,9 +35,15 @@ impl Site {
         let mut site = Self::default();
         for path in glob::glob(&format!("{DIRECTORY}/*.yaml"))? {
             let path = path?;
-            let read = || -> Result<Self> { Ok(serde_saphyr::from_str(&std::fs::read_to_string(&path)?)?) };
+            let read = || -> Result<Self> {
+                let more: Self = serde_saphyr::from_str(&std::fs::read_to_string(&path)?)?;
+                Mirrors::of_site(&more)?;
+                Ok(more)
+            };
             let more = read().with_context(|| format!("cannot read the site settings {}", path.display()))?;
             site.ca_certificates += &format!("{}\n", more.ca_certificates);
+            site.nvidia_keys.extend(more.nvidia_keys);
+            site.mirrors.extend(more.mirrors);
             site.toolchain = more.toolchain.or(site.toolchain);
             site.checksums.extend(more.checksums);
             for (component, checksums) in more.sources {

@@ -42,18 +42,25 @@ fn address(template: &str, folder: &str, family: Family, arch: Arch) -> String {
     template.replace("{distro}", folder).replace("{arch}", arch)
 }
 
+/// A repository whose index has been found signed.
+pub struct Source {
+    pub repository: VendorRepository,
+    /// The pinned key that signed it, and nothing else.
+    pub armoured_key: String,
+}
+
 /// All of NVIDIA's packages for one distro and platform.
 pub struct Repository {
     pub family: Family,
     /// The repositories among their origins that the image's own package manager can use.
-    pub sources: Vec<VendorRepository>,
+    pub sources: Vec<Source>,
     /// Each name's builds, oldest first.
     packages: BTreeMap<String, Vec<Available>>,
 }
 
 impl Repository {
     /// Of two entries for one build, the first is kept.
-    pub fn new(family: Family, sources: Vec<VendorRepository>, index: Vec<Available>) -> Self {
+    pub fn new(family: Family, sources: Vec<Source>, index: Vec<Available>) -> Self {
         let mut packages = BTreeMap::<_, Vec<_>>::new();
         for package in index {
             packages.entry(package.record.name.clone()).or_default().push(package);

@@ -9,12 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Component;
 use super::cuda::{DRIVER_LIBRARIES, Release};
-use super::nvidia::{Fit, fit_of_tag};
+use super::nvidia::{Fit, Source, fit_of_tag};
 use crate::catalog::CATALOG;
 use crate::distro::{ImageFile, Record, Unwanted};
-use crate::fetch::{FetchError, Fetcher};
 use crate::resolve::select::Start;
-use crate::tags::VendorRepository;
 use crate::version::Version;
 
 pub const ENTRYPOINT: &str = "/opt/nvidia/nvidia_entrypoint.sh";
@@ -34,7 +32,7 @@ pub struct Setup {
 }
 
 /// `ours` is NVIDIA's packages in the stack.
-pub fn for_stack(release: &Release, start: &Start, ours: &[Record], fetcher: &Fetcher) -> Result<Setup> {
+pub fn for_stack(release: &Release, start: &Start, ours: &[Record]) -> Result<Setup> {
     let (family, cuda) = (release.repository.family, &release.version);
     let mut setup = Setup::default();
     let mut loader_paths = BTreeMap::new();
@@ -65,18 +63,10 @@ pub fn for_stack(release: &Release, start: &Start, ours: &[Record], fetcher: &Fe
     // A prefix such as `11` has the frozen repository read, but a late release has no use for it.
     let is_late = start.rebuild.is_none() && cuda.series() > CATALOG.nvidia.machine_learning.last_cuda;
     let is_of_use =
-        |source: &&VendorRepository| !is_late || source.file != family.repository_file("nvidia-ml");
+        |source: &&Source| !is_late || source.repository.file != family.repository_file("nvidia-ml");
     for source in release.repository.sources.iter().filter(|_| brings_cuda).filter(is_of_use) {
-        match fetcher.read(&format!("{}{}", source.url, source.key)) {
-            // A distro newer than the catalog may have a key of its own.
-            Err(error) if FetchError::is_missing(&error) => {
-                eprintln!("{error}; {} will name no repository", source.file)
-            }
-            key => {
-                setup.files.extend(family.repository_files(source, &String::from_utf8(key?)?)?);
-                setup.needs_https = true;
-            }
-        }
+        setup.files.extend(family.repository_files(&source.repository, &source.armoured_key)?);
+        setup.needs_https = true;
     }
     // Old Dockerfiles remove or move these, and fail if they are not there.
     if start.rebuild.is_some() {
@@ -85,7 +75,8 @@ pub fn for_stack(release: &Release, start: &Start, ours: &[Record], fetcher: &Fe
         setup.files.extend(names.map(|name| ImageFile::text(family.repository_file(name), empty)));
     }
     if !ours.is_empty() {
-        let repositories = release.repository.sources.iter().map(|source| source.file.clone()).collect_vec();
+        let repositories =
+            release.repository.sources.iter().map(|source| source.repository.file.clone()).collect_vec();
         setup.files.extend(family.refuse(&unwanted(release, ours), &repositories));
     }
     Ok(setup)

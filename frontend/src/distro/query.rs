@@ -1,9 +1,13 @@
 //! Questions for the real apt or dnf. They only list files; nothing is installed.
 
+use std::io::{self, BufRead, BufReader};
+use std::process::{Command, ExitStatus};
+
 use serde::{Deserialize, Serialize};
 
 use super::{PackageFile, Record, Requirement};
 use crate::arch::Arch;
+use crate::fetch::without_logins;
 
 /// A cache mount for one distro's indexes.
 pub const INDEXES: &str = crate::steps::paths::INDEXES;
@@ -30,3 +34,15 @@ pub struct Wish {
 
 /// The files that grant a wish, or the package manager's reason why none do.
 pub type Answer = Result<Vec<PackageFile>, String>;
+
+/// Passes a package manager's output on to the log, less the logins in any address that it prints.
+pub fn run_logged(mut command: Command) -> io::Result<ExitStatus> {
+    let (reader, writer) = io::pipe()?;
+    let mut child = command.stdout(writer.try_clone()?).stderr(writer).spawn()?;
+    // It holds the pipe's writing ends open.
+    drop(command);
+    for line in BufReader::new(reader).split(b'\n') {
+        eprintln!("{}", without_logins(&String::from_utf8_lossy(&line?)));
+    }
+    child.wait()
+}

@@ -1,92 +1,109 @@
-//! Every download: retried, resumed, checked against its SHA-256 and kept in a cache mount.
+//! Every download: sent to its mirror, retried, resumed, checked against its SHA-256 and kept in a
+//! cache mount.
 
+mod base_logins;
+mod error;
 mod http;
+mod logins;
+mod mirrors;
+mod openpgp;
+mod proxy;
+mod signed;
+mod snapshots;
 #[cfg(test)]
 mod tests;
 mod trust;
 mod vendored;
 
-use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+pub use base_logins::{LISTED_IMAGE_VARIABLE, LOGIN_IMAGES, LoginImage};
+pub use error::{Cause, FetchError};
 use gpufile_llb::Digest;
+pub use logins::{NETRC, shown, without_logins};
+pub use mirrors::Mirrors;
+pub use openpgp::Fingerprint;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
-pub use trust::write_certificate_bundle;
+pub use signed::{SignedFolder, Signer, until_consistent};
+pub use trust::{PRIVATE_CA, write_certificate_bundle};
 
+use self::logins::Logins;
 use crate::site::Site;
 use crate::steps::paths;
 
 /// For files whose size nothing states in advance.
 const MAX_UNPINNED_BYTES: u64 = 1 << 30;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Download {
-    pub url: String,
-    pub sha256: Digest,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub size: Option<u64>,
+/// A BuildKit secret that every downloading step is offered.
+pub struct Secret {
+    pub id: &'static str,
+    pub path: &'static str,
 }
 
-#[derive(Debug)]
-pub struct FetchError {
-    pub url: String,
-    pub cause: Cause,
-}
-
-#[derive(Debug)]
-pub enum Cause {
-    Status(u16),
-    Mismatch { expected: Digest, found: Digest },
-    TooLarge(u64),
-    Transfer(String),
-}
-
-impl FetchError {
-    pub fn is_missing(error: &anyhow::Error) -> bool {
-        matches!(error.downcast_ref(), Some(Self { cause: Cause::Status(404 | 410), .. }))
-    }
-}
-
-impl fmt::Display for FetchError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "cannot download {}: {}", shown(&self.url), self.cause)
-    }
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Status(status) => write!(f, "the server answered {status}"),
-            Self::Mismatch { expected, found } => {
-                write!(f, "its checksum is {found}, but should be {expected}")
-            }
-            Self::TooLarge(limit) => write!(f, "it is larger than the {limit} bytes expected"),
-            Self::Transfer(cause) => f.write_str(cause),
+impl Secret {
+    /// Empty if the user gave none.
+    fn read(&self) -> Result<String> {
+        match fs::read_to_string(self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+            text => text.with_context(|| format!("cannot read the secret `{}`", self.id)),
         }
     }
 }
 
-impl std::error::Error for FetchError {}
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Download {
+    /// Upstream's address, never a mirror's, and without user or password.
+    pub url: String,
+    pub sha256: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+    /// The image whose own package sources have the login for `url`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub login_from: Option<Box<LoginImage>>,
+}
+
+impl Download {
+    pub fn new(url: impl Into<String>, sha256: Digest, size: Option<u64>) -> Self {
+        Self { url: url.into(), sha256, size, login_from: None }
+    }
+}
 
 pub struct Fetcher {
     client: http::Client,
+    mirrors: Mirrors,
+    logins: Logins,
     cache: PathBuf,
     /// A folder from `gpufile vendor`, which takes the place of both network and cache.
     vendored: Option<PathBuf>,
 }
 
 impl Fetcher {
+    /// Takes mirrors, proxies, secrets and logins from the step's surroundings.
     pub fn new(cache: impl Into<PathBuf>, site: &Site) -> Result<Self> {
-        let vendored = Some(PathBuf::from(paths::VENDORED)).filter(|folder| folder.is_dir());
-        Ok(Self { client: http::Client::new(site)?, cache: cache.into(), vendored })
+        Ok(Self {
+            client: http::Client::new(site, |name| std::env::var(name).ok())?,
+            mirrors: Mirrors::of_step(site)?,
+            logins: Logins::of_step()?,
+            cache: cache.into(),
+            vendored: Some(PathBuf::from(paths::VENDORED)).filter(|folder| folder.is_dir()),
+        })
     }
 
-    /// The path of the checked file. The cache is not trusted: a copy found there is checked too.
+    /// The path of the checked file, from its distro's archive if it has left its address.
     pub fn get(&self, download: &Download) -> Result<PathBuf> {
+        self.get_in_place(download).or_else(|error| match FetchError::is_missing(&error) {
+            true => snapshots::get(self, download).ok_or(error),
+            false => Err(error),
+        })
+    }
+
+    /// As [`Fetcher::get`], from its own address alone. The cache is not trusted: a copy found there
+    /// is checked too.
+    pub fn get_in_place(&self, download: &Download) -> Result<PathBuf> {
         if let Some(folder) = &self.vendored {
             return vendored::find(folder, download);
         }
@@ -102,7 +119,7 @@ impl Fetcher {
         // What is there may be stale or damaged, and a mirror may be in mid-update: start over once.
         let mut found = None;
         for _ in 0..2 {
-            self.client.download(&download.url, &mut file, download.size.unwrap_or(MAX_UNPINNED_BYTES))?;
+            self.save(&download.url, &mut file, download.size)?;
             if *found.insert(checksum(&partial)?) == download.sha256 {
                 fs::rename(&partial, &path)?;
                 return Ok(path);
@@ -111,7 +128,7 @@ impl Fetcher {
         }
         let cause =
             Cause::Mismatch { expected: download.sha256, found: found.context("no attempt was made")? };
-        Err(FetchError { url: download.url.clone(), cause }.into())
+        Err(self.route(&download.url).failure(cause).into())
     }
 
     /// As [`Fetcher::get`], over several connections.
@@ -119,26 +136,64 @@ impl Fetcher {
         crate::parallel::map(&Vec::from_iter(downloads), |download| self.get(download))
     }
 
-    /// Downloads a file whose checksum nobody publishes, to learn it.
+    /// Downloads a file whose checksum nobody publishes, to learn it. Only TLS vouches for it.
     pub fn pin(&self, url: &str) -> Result<Download> {
-        let mut file = tempfile::Builder::new().append(true).tempfile_in(&self.cache)?;
-        self.client.download(url, file.as_file_mut(), MAX_UNPINNED_BYTES)?;
+        let route = self.route(url);
+        ensure!(
+            route.upstream.starts_with("https://") && route.url().starts_with("https://"),
+            "{route} has no known SHA-256, so it can only be taken over HTTPS"
+        );
+        self.pin_signed(url)
+    }
+
+    /// As [`Fetcher::pin`] over any protocol, for a caller that checks the file's signature.
+    pub fn pin_signed(&self, url: &str) -> Result<Download> {
+        let file = self.save_temporarily(url)?;
         let (sha256, size) = (checksum(file.path())?, file.as_file().metadata()?.len());
         file.persist(self.cache.join(sha256.hex()))?;
-        Ok(Download { url: url.to_owned(), sha256, size: Some(size) })
+        self.listed(url, sha256, size)
     }
 
-    /// A small file as it is now.
+    /// A small file as it is now, unchecked.
     pub fn read(&self, url: &str) -> Result<Vec<u8>> {
-        Ok(fs::read(self.cache.join(self.pin(url)?.sha256.hex()))?)
+        Ok(fs::read(self.save_temporarily(url)?)?)
     }
-}
 
-/// An address without the user and password that a base's own sources may have in it.
-pub fn shown(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let host_start = rest.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
-    format!("{scheme}://{}", &rest[host_start..])
+    /// Appends what `file` still lacks of `url`, unchecked.
+    pub fn save(&self, url: &str, file: &mut File, max_bytes: Option<u64>) -> Result<()> {
+        let route = self.route(url);
+        ensure!(
+            self.vendored.is_none(),
+            "a vendored build cannot download {route}; run `gpufile vendor` again"
+        );
+        self.client.download(&route, file, max_bytes.unwrap_or(MAX_UNPINNED_BYTES))
+    }
+
+    fn save_temporarily(&self, url: &str) -> Result<tempfile::NamedTempFile> {
+        let mut file = tempfile::Builder::new().append(true).tempfile_in(&self.cache)?;
+        self.save(url, file.as_file_mut(), None)?;
+        Ok(file)
+    }
+
+    /// What to record of a file that a package manager listed: where its login is, not what it is.
+    pub fn listed(&self, url: &str, sha256: Digest, size: u64) -> Result<Download> {
+        let url = shown(url);
+        let login_from = if self.logins.base_has(&url) { LoginImage::being_listed()? } else { None };
+        Ok(Download { url, sha256, size: Some(size), login_from: login_from.map(Box::new) })
+    }
+
+    /// Where a request for `url` goes, and as whom.
+    pub fn route(&self, url: &str) -> http::Route<'_> {
+        let upstream = shown(url);
+        let mirror = self.mirrors.rewrite(&upstream);
+        let login = self.logins.find(mirror.as_ref().unwrap_or(&upstream));
+        http::Route { upstream, mirror, login }
+    }
+
+    /// Whether no request needs a mirror or a login.
+    pub fn is_direct(&self) -> bool {
+        self.mirrors.is_empty() && self.logins.is_empty()
+    }
 }
 
 fn checksum(path: &Path) -> io::Result<Digest> {

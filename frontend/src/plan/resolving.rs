@@ -6,6 +6,7 @@ use gpufile_llb::llb::{Exec, Mount, Sharing, State};
 
 use super::{Builder, Task};
 use crate::arch::Arch;
+use crate::fetch::{LISTED_IMAGE_VARIABLE, LoginImage};
 use crate::image_name::PinnedImage;
 use crate::problem::Key;
 use crate::resolve::distro::Needs;
@@ -16,7 +17,7 @@ impl Builder<'_> {
     pub fn select(&self, job: &select::Job, bases: &BTreeMap<Arch, PinnedImage>) -> State {
         let task = Task::new("resolve", "choose versions", None);
         // A cache of its own, because resolving afresh empties a step's caches.
-        let command = self.online_job(&Job::Select(job.clone()), &task);
+        let command = self.resolving_job(&Job::Select(job.clone()), &task);
         let command = command.mount(paths::DOWNLOADS, self.cache("vendor-indexes", Sharing::Shared));
         let command = bases.iter().fold(command, |command, (&arch, base)| {
             command.mount(paths::base(arch), self.large_input(Mount::read_only(&self.base(base, arch))))
@@ -29,27 +30,34 @@ impl Builder<'_> {
         let image = self.image(&job.image, &job.platform.platform(), None);
         let command = self.listing(
             &Job::ListToolchain(job.clone()),
-            &image,
+            (&image, LoginImage { image: job.image.clone(), platform: job.platform }),
             &format!("toolchain/{}", job.platform),
             &task,
         );
         command.run(&image, self.step(&task)).at(paths::OUT)
     }
 
-    /// `tools` has the package manager.
-    pub fn list_distro(&self, needs: &Needs, base: &State, tools: &State) -> State {
+    /// `repaired` is `base` with its repairs, and `tools` has the package manager.
+    pub fn list_distro(&self, needs: &Needs, base: &PinnedImage, repaired: &State, tools: &State) -> State {
         let arch = needs.query.arch;
         let task = Task::new(arch, format_args!("list packages of {}", needs.distro), Some(Key::Base));
+        let image = (repaired, LoginImage { image: base.clone(), platform: arch });
         let command =
-            self.listing(&Job::ListDistro(needs.clone()), base, &format!("{}/{arch}", needs.distro), &task);
+            self.listing(&Job::ListDistro(needs.clone()), image, &format!("{}/{arch}", needs.distro), &task);
         command.run(tools, self.step(&task)).at(paths::OUT)
     }
 
     /// rpm writes to a database even to read it, so the image is not mounted read-only.
-    fn listing(&self, job: &Job, image: &State, indexes: &str, task: &Task) -> Exec {
-        self.online_job(job, task)
+    fn listing(&self, job: &Job, (image, name): (&State, LoginImage), indexes: &str, task: &Task) -> Exec {
+        self.with_logins(self.resolving_job(job, task), 0, image)
+            .env(LISTED_IMAGE_VARIABLE, serde_json::to_string(&name).expect("it has only text keys"))
             .mount(paths::INPUT, self.large_input(Mount::disposable(image)))
             .mount(paths::INDEXES, self.cache(&format!("indexes/{indexes}"), Sharing::Locked))
+    }
+
+    /// Another mirror may offer other versions, so here the mirrors are part of the cache key.
+    fn resolving_job(&self, job: &Job, task: &Task) -> Exec {
+        self.online_job(job, task).env("GPUFILE_MIRROR", self.mirrors().to_string())
     }
 
     pub(super) fn base(&self, base: &PinnedImage, arch: Arch) -> State {

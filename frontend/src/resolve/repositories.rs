@@ -5,10 +5,10 @@ use anyhow::{Context, Result, bail};
 
 use crate::arch::Arch;
 use crate::catalog::CATALOG;
-use crate::components::nvidia::{self, Repository};
+use crate::components::nvidia::{self, Repository, Source};
 use crate::components::{Component, cuda};
 use crate::distro::{Available, Base, Family, Operator, Record, borrowed};
-use crate::fetch::{Download, FetchError, Fetcher};
+use crate::fetch::{Download, FetchError, Fetcher, SignedFolder, until_consistent};
 use crate::problem::{Key, Problem, listed};
 use crate::request::Contents;
 use crate::site::Site;
@@ -26,8 +26,8 @@ impl Gatherer<'_> {
     pub fn gather(&self, arch: Arch, base: &Base, rebuild: Option<&Rebuild>) -> Result<Repository> {
         let family = base.family;
         let (mut sources, mut index) = (Vec::new(), Vec::new());
-        for source in self.sources(arch, base, rebuild)? {
-            if let Some(packages) = self.read_index(family, &source.url, arch)? {
+        for repository in self.sources(arch, base, rebuild)? {
+            if let Some((packages, source)) = self.read_index(family, repository, arch)? {
                 index.extend(packages);
                 sources.push(source);
             }
@@ -44,10 +44,10 @@ impl Gatherer<'_> {
             return Ok(own);
         }
         let lender = nvidia::cuda_repository(&CATALOG.nvidia.lender, Family::Rpm, arch);
-        Ok(match self.read_index(Family::Rpm, &lender.url, arch)? {
+        Ok(match self.read_index(Family::Rpm, lender, arch)? {
             None => own,
-            Some(index) if family == Family::Rpm => Repository::new(family, vec![lender], index),
-            Some(index) => Repository::new(family, Vec::new(), borrowed::as_debs(index)),
+            Some((index, lender)) if family == Family::Rpm => Repository::new(family, vec![lender], index),
+            Some((index, _)) => Repository::new(family, Vec::new(), borrowed::as_debs(index)),
         })
     }
 
@@ -78,14 +78,27 @@ impl Gatherer<'_> {
     }
 
     /// None if there is no such repository.
-    fn read_index(&self, family: Family, url: &str, arch: Arch) -> Result<Option<Vec<Available>>> {
-        let index = family.read_index(self.fetcher, url, arch);
+    fn read_index(
+        &self,
+        family: Family,
+        repository: VendorRepository,
+        arch: Arch,
+    ) -> Result<Option<(Vec<Available>, Source)>> {
+        let url = &repository.url;
+        let folder = SignedFolder { fetcher: self.fetcher, site: self.site, url, key_file: &repository.key };
+        let index = until_consistent(|| family.read_index(&folder, arch));
         // Only the file that a repository starts with says whether it exists.
         let is_absent = |error: &anyhow::Error| {
             FetchError::is_missing(error)
                 && error.downcast_ref().is_some_and(|e: &FetchError| e.url == family.index_start(url))
         };
-        if index.as_ref().is_err_and(is_absent) { Ok(None) } else { index.map(Some) }
+        if index.as_ref().is_err_and(is_absent) {
+            eprintln!("{} has no repository", self.fetcher.route(url));
+            return Ok(None);
+        }
+        let (packages, signer) = index?;
+        let repository = VendorRepository { key: signer.file, ..repository };
+        Ok(Some((packages, Source { repository, armoured_key: signer.key.armoured() })))
     }
 
     /// An index that lists the same package is preferred: it knows the dependencies, and it is
@@ -117,9 +130,5 @@ impl Gatherer<'_> {
 }
 
 pub fn download(file: &LooseFile, site: &Site) -> Download {
-    Download {
-        url: file.url.clone(),
-        sha256: site.checksums.get(&file.url).copied().unwrap_or(file.sha256),
-        size: None,
-    }
+    Download::new(&file.url, site.checksums.get(&file.url).copied().unwrap_or(file.sha256), None)
 }

@@ -1,20 +1,24 @@
 //! Has the toolchain's apt list packages from a base's own sources, with the base's own keys.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::process::{Command, Output};
 
 use anyhow::{Context, Result, ensure};
+use gpufile_llb::Digest;
 use itertools::Itertools;
 
 use super::{database, list_field};
-use crate::distro::query::{Answer, CERTIFICATES, INDEXES, Query, Wish};
+use crate::distro::query::{Answer, INDEXES, Query, Wish, run_logged};
 use crate::distro::{Operator, PackageFile};
-use crate::fetch::Download;
+use crate::fetch::{Download, Fetcher, without_logins};
+use crate::steps::paths;
 use crate::tree::Root;
 
 const SETTINGS: &str = "/tmp/apt.conf";
+/// apt starts a method without arguments.
+const METHOD: &str = "/tmp/apt-method";
 const STATUS: &str = "/tmp/status";
 const PREFERENCES: &str = "/tmp/preferences";
 /// All that apt needs of an installed package.
@@ -32,14 +36,16 @@ const RELEVANT_FIELDS: [&str; 11] = [
     "Breaks",
 ];
 
-pub fn answer(query: &Query, base: Root) -> Result<Vec<Answer>> {
+pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer>> {
     adopt_configuration(query, base)?;
-    let update = apt().arg("update").status().context("cannot run apt-get in the toolchain image")?;
+    let mut update = apt();
+    update.arg("update");
+    let update = run_logged(update).context("cannot run apt-get in the toolchain image")?;
     ensure!(update.success(), "cannot read the package indexes that the base's apt sources name");
     let installed = status(query, base)?;
     let answer = |wish: &Wish| {
         fs::write(STATUS, if wish.onto_base { installed.as_str() } else { "" })?;
-        grant(wish)
+        grant(wish, fetcher)
     };
     query.wishes.iter().map(answer).collect()
 }
@@ -70,6 +76,8 @@ fn adopt_configuration(query: &Query, base: Root) -> Result<()> {
         pins.collect::<String>() + &base.read("/etc/apt/preferences").unwrap_or_default(),
     )?;
     fs::write(STATUS, "")?;
+    fs::write(METHOD, format!("#!/bin/sh\nexec {} apt-method\n", paths::BINARY))?;
+    fs::set_permissions(METHOD, fs::Permissions::from_mode(0o755))?;
     fs::create_dir_all(Path::new(INDEXES).join("lists/partial"))?;
     let arch = query.arch.deb();
     let settings = format!(
@@ -85,8 +93,9 @@ APT::Update::Error-Mode "any";
 Acquire::ForceHash "SHA256";
 Acquire::GzipIndexes "false";
 Acquire::Languages "none";
-Acquire::Retries "3";
-Acquire::https::CaInfo "{CERTIFICATES}";
+Acquire::Retries "0";
+Dir::Bin::Methods::http "{METHOD}";
+Dir::Bin::Methods::https "{METHOD}";
 Dir::Cache::pkgcache "";
 Dir::Cache::srcpkgcache "{INDEXES}/sources.bin";
 Dir::Etc::Preferences "{PREFERENCES}";
@@ -119,39 +128,38 @@ fn status(query: &Query, base: Root) -> Result<String> {
     Ok(status)
 }
 
-fn grant(wish: &Wish) -> Result<Answer> {
+fn grant(wish: &Wish, fetcher: &Fetcher) -> Result<Answer> {
     if wish.requirements.is_empty() {
         return Ok(Ok(Vec::new()));
     }
     let options = ["satisfy", "--quiet", "--yes", "--print-uris", "--no-remove", "--allow-downgrades", "--"];
     let Output { status, stdout, stderr } =
         apt().args(options).arg(wish.requirements.iter().join(", ")).output()?;
-    let stdout = String::from_utf8_lossy(&stdout);
+    let [stdout, stderr] = [stdout, stderr].map(|text| without_logins(&String::from_utf8_lossy(&text)));
     if !status.success() {
         let reasons = stdout.lines().skip_while(|line| !line.starts_with("The following"));
-        return Ok(Err(reasons.chain(String::from_utf8_lossy(&stderr).lines()).join("\n")));
+        return Ok(Err(reasons.chain(stderr.lines()).join("\n")));
     }
     let files = stdout.lines().filter(|line| line.starts_with('\''));
+    let download = |url: &str, sha256, size| fetcher.listed(url, sha256, size);
     files
-        .map(|line| listed_file(line).with_context(|| format!("apt printed `{line}`")))
+        .map(|line| listed_file(line, download).with_context(|| format!("apt printed `{line}`")))
         .collect::<Result<_>>()
         .map(Ok)
 }
 
 /// `'URL' NAME_VERSION_ARCH.deb SIZE SHA256:HEX`
-fn listed_file(line: &str) -> Result<PackageFile> {
+fn listed_file(line: &str, download: impl Fn(&str, Digest, u64) -> Result<Download>) -> Result<PackageFile> {
     let (url, file, size, checksum) =
         line.split_whitespace().collect_tuple().context("it has no checksum")?;
     let (name, version, _) = file.split('_').collect_tuple().context("the file has an unusual name")?;
     let sha256 = checksum.trim_start_matches("SHA256:").parse()?;
-    let download = Download { url: url.trim_matches('\'').into(), sha256, size: Some(size.parse()?) };
+    let download = download(url.trim_matches('\''), sha256, size.parse()?)?;
     Ok(PackageFile { name: name.into(), version: version.replace("%3a", ":").as_str().into(), download })
 }
 
 #[cfg(test)]
 mod tests {
-    use gpufile_llb::Digest;
-
     use super::*;
 
     #[test]
@@ -160,11 +168,12 @@ mod tests {
             "'http://h/g%2b%2b_12-3_amd64.deb' g++_4%3a12-3_amd64.deb 9 SHA256:{}",
             Digest::of("").hex()
         );
-        let file = listed_file(&line).unwrap();
+        let download = |url: &str, sha256, size| Ok(Download::new(url, sha256, Some(size)));
+        let file = listed_file(&line, download).unwrap();
         assert_eq!(
             (file.name.as_str(), file.version.as_str(), file.download.size),
             ("g++", "4:12-3", Some(9))
         );
-        assert!(listed_file("'http://h/a.deb' a_1_all.deb 9").is_err());
+        assert!(listed_file("'http://h/a.deb' a_1_all.deb 9", download).is_err());
     }
 }

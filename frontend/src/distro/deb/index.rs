@@ -10,21 +10,26 @@ use itertools::Itertools;
 use super::{field, read_record};
 use crate::arch::Arch;
 use crate::distro::Available;
-use crate::fetch::{Download, Fetcher};
+use crate::fetch::{Download, SignedFolder, Signer};
 use crate::tree::decompress;
 
 pub const START: &str = "Release";
 const INDEX: &str = "Packages.gz";
 
-pub fn read(fetcher: &Fetcher, url: &str, arch: Arch) -> Result<Vec<Available>> {
-    let release = fetcher.read(&format!("{url}{START}"))?;
+pub fn read(folder: &SignedFolder, arch: Arch) -> Result<(Vec<Available>, Signer)> {
+    let SignedFolder { fetcher, url, .. } = folder;
+    // The frozen repositories have only the detached signature.
+    let (release, signer) = match folder.read_inline("InRelease")? {
+        Some(signed) => signed,
+        None => folder.read_detached(START, "gpg")?,
+    };
     let index = find_index(&release, url).with_context(|| format!("cannot read {url}{START}"))?;
     let text = decompress(BufReader::new(File::open(fetcher.get(&index)?)?))?;
     let stanzas = Deb822::iter_paragraphs_from_reader(BufReader::new(text));
     let for_arch =
         |stanza: &Paragraph| stanza.get("Architecture").is_some_and(|a| a == arch.deb() || a == "all");
     let packages = stanzas.filter_ok(for_arch).map(|stanza| available(&stanza?, url));
-    packages.collect::<Result<_>>().with_context(|| format!("cannot read {}", index.url))
+    Ok((packages.collect::<Result<_>>().with_context(|| format!("cannot read {}", index.url))?, signer))
 }
 
 fn find_index(release: &[u8], url: &str) -> Result<Download> {
@@ -32,14 +37,14 @@ fn find_index(release: &[u8], url: &str) -> Result<Download> {
     let checksums = release.iter().find_map(|stanza| stanza.get("SHA256")).unwrap_or_default();
     let entry = checksums.split_whitespace().tuples().find(|(_, _, name)| *name == INDEX);
     let (sha256, size, _) = entry.with_context(|| format!("it has no SHA-256 for {INDEX}"))?;
-    Ok(Download { url: format!("{url}{INDEX}"), sha256: sha256.parse()?, size: Some(size.parse()?) })
+    Ok(Download::new(format!("{url}{INDEX}"), sha256.parse()?, Some(size.parse()?)))
 }
 
 fn available(stanza: &Paragraph, url: &str) -> Result<Available> {
-    let download = Download {
-        url: format!("{url}{}", field(stanza, "Filename")?.trim_start_matches("./")),
-        sha256: field(stanza, "SHA256")?.parse()?,
-        size: Some(field(stanza, "Size")?.parse()?),
-    };
+    let download = Download::new(
+        format!("{url}{}", field(stanza, "Filename")?.trim_start_matches("./")),
+        field(stanza, "SHA256")?.parse()?,
+        Some(field(stanza, "Size")?.parse()?),
+    );
     Ok(Available { record: read_record(stanza)?, download, borrowed: false })
 }

@@ -1,11 +1,14 @@
 """Lists the packages that grant each wish, from a base's own repositories. Installs nothing.
 
-Reads one JSON object on standard input, and writes one answer per wish to the file that it names.
+Reads one JSON object on standard input, and writes to the file that it names: for the argument `grant` one
+answer per wish, and for `describe` the enabled repositories.
 """
 
+import configparser
 import hashlib
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -43,7 +46,37 @@ def open_base(job: Json) -> dnf.Base:
     base.read_all_repos()
     for repo in base.repos.iter_enabled():
         repo.metadata_expire = 0
+        if route := job["routes"].get(repo.id):
+            # Each address has its own login, so that a mirror never gets upstream's.
+            repo.mirrorlist = repo.metalink = repo.username = repo.password = ""
+            repo.baseurl = route["addresses"]
+            route.setdefault("upstream_keys", list(repo.gpgkey))
+            repo.gpgkey = route["keys"]
     return base
+
+
+def commented_address(repo: dnf.repo.Repo) -> str | None:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(re.sub(r"(?m)^#\s*baseurl\s*=", "commented=", Path(repo.repofile).read_text()))
+    except (configparser.Error, UnicodeError):
+        return None
+    return parser.get(repo.id, "commented", fallback=None)
+
+
+def describe_repositories(job: Json) -> list[Json]:
+    with open_base(job) as base:
+        return [
+            {
+                "id": repo.id,
+                "addresses": list(repo.baseurl),
+                "list": repo.metalink or repo.mirrorlist or None,
+                "commented": commented_address(repo),
+                "keys": list(repo.gpgkey),
+                "variables": dict(base.conf.substitutions),
+            }
+            for repo in base.repos.iter_enabled()
+        ]
 
 
 def version_attributes(version: str) -> str:
@@ -113,47 +146,49 @@ def borrow_provides(job: Json) -> None:
                     record["provides"] += [{"name": str(name)} for name in package.provides if ".so" in str(name)]
 
 
-def addresses(package: dnf.package.Package) -> list[str]:
+def addresses(package: dnf.package.Package, route: Json) -> list[str]:
     """The package on each of its repository's mirrors, the preferred one first."""
-    mirrors = [package.baseurl] if package.baseurl else [*package.repo._repo.getMirrors(), *package.repo.baseurl]
+    mirrors = route.get("upstream") or [*package.repo._repo.getMirrors(), *package.repo.baseurl]
+    if package.baseurl:
+        mirrors = [package.baseurl]
     return [f"{mirror.rstrip('/')}/{package.location}" for mirror in mirrors if mirror.startswith("http")]
 
 
-def listed(package: dnf.package.Package) -> Json:
+def listed(package: dnf.package.Package, job: Json) -> Json:
+    route = job["routes"].get(package.reponame) or {}
     kind, checksum = package.chksum
     return {
         "name": package.name,
         "version": package.evr,
-        "urls": addresses(package),
+        "urls": addresses(package, route),
         "sha256": checksum.hex() if kind == hawkey.CHKSUM_SHA256 else None,
         "size": package.downloadsize,
-        "keys": list(package.repo.gpgkey) if package.repo.gpgcheck else None,
+        "keys": route.get("upstream_keys", list(package.repo.gpgkey)) if package.repo.gpgcheck else None,
     }
 
 
-def grant_onto_base(base: dnf.Base, index: int, arch: str) -> Json:
+def grant_onto_base(base: dnf.Base, index: int, job: Json) -> Json:
+    arch = job["arch"]
     base.reset(goal=True)
     try:
         base.install(wish_name(index))
         base.resolve()
     except dnf.exceptions.DepsolveError as error:
         return {"Err": str(error).strip().replace("package wanted-", "wanted-").replace(f"{wish_name(index)}-1-1.{arch}", "the recipe")}
-    return {"Ok": [listed(package) for package in base.transaction.install_set if package.reponame != OWN_REPO]}
+    return {"Ok": [listed(package, job) for package in base.transaction.install_set if package.reponame != OWN_REPO]}
 
 
-def grant_alone(base: dnf.Base, wish: Json, arch: str) -> Json:
+def grant_alone(base: dnf.Base, wish: Json, job: Json) -> Json:
     packages = set()
     for alternatives in wish["requirements"]:
-        found = [package for relation in alternatives for package in newest(base, relation["name"], arch)]
+        found = [package for relation in alternatives for package in newest(base, relation["name"], job["arch"])]
         if not found:
             return {"Err": f"no enabled repository has {alternatives[0]['name']}"}
         packages.add(found[0])
-    return {"Ok": [listed(package) for package in packages]}
+    return {"Ok": [listed(package, job) for package in packages]}
 
 
-def main() -> None:
-    job = json.load(sys.stdin)
-    arch = job["arch"]
+def grant(job: Json) -> list[Json]:
     if job["uncompiled"]:
         borrow_provides(job)
     with open_base(job) as base:
@@ -161,11 +196,16 @@ def main() -> None:
         base.fill_sack(load_system_repo=True)
         names = [record["name"] for record in job["ours"]]
         base.sack.add_excludes(base.sack.query().available().filter(name=names, reponame__neq=OWN_REPO))
-        answers = [
-            grant_onto_base(base, index, arch) if wish["onto_base"] else grant_alone(base, wish, arch)
+        return [
+            grant_onto_base(base, index, job) if wish["onto_base"] else grant_alone(base, wish, job)
             for index, wish in enumerate(job["wishes"])
         ]
-    Path(job["output"]).write_text(json.dumps(answers))
+
+
+def main() -> None:
+    job = json.load(sys.stdin)
+    task = {"describe": describe_repositories, "grant": grant}[sys.argv[1]]
+    Path(job["output"]).write_text(json.dumps(task(job)))
 
 
 try:

@@ -8,13 +8,15 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, ensure};
 use gpufile_llb::Digest;
 use serde::Deserialize;
-use serde_json::json;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::database;
-use crate::distro::query::{Answer, CERTIFICATES, INDEXES, Query};
+use super::routes::Described;
+use crate::distro::query::{Answer, CERTIFICATES, INDEXES, Query, run_logged};
 use crate::distro::{OsRelease, PackageFile, PackageVersion};
 use crate::fetch::{Download, Fetcher, shown};
-use crate::problem::{Key, Problem};
+use crate::problem::{Key, Problem, listed};
 use crate::tree::Root;
 
 const JOB: &str = "/tmp/dnf-job.json";
@@ -39,7 +41,7 @@ pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer
     let folder = database.parent().unwrap_or(base.0).strip_prefix(base.0)?;
     fs::create_dir_all("/etc/rpm")?;
     fs::write("/etc/rpm/macros", format!("%_dbpath /{}\n", folder.display()))?;
-    let job = json!({
+    let mut job = json!({
         "root": base.0,
         "release": release.split('.').next(),
         "arch": query.arch.rpm(),
@@ -49,13 +51,14 @@ pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer
         "ours": query.ours,
         "uncompiled": query.uncompiled,
         "wishes": query.wishes,
+        "routes": {},
     });
-    fs::write(JOB, job.to_string())?;
-    let dnf = Command::new("python3").args(["-c", include_str!("dnf.py")]).stdin(File::open(JOB)?).status();
-    let dnf = dnf.context("cannot run python3 in the toolchain image")?;
-    ensure!(dnf.success(), "cannot read the package indexes that the base's repository files name");
-
-    let answers: Vec<Result<Vec<Listed>, String>> = serde_json::from_slice(&fs::read(ANSWERS)?)?;
+    if !fetcher.is_direct() {
+        for repository in ask::<Vec<Described>>("describe", &job)? {
+            job["routes"][&repository.id] = json!(repository.route(fetcher)?);
+        }
+    }
+    let answers: Vec<Result<Vec<Listed>, String>> = ask("grant", &job)?;
     let mut by_keys = BTreeMap::<Vec<String>, Vec<Download>>::new();
     let mut pin_all = |listed: Vec<Listed>| -> Result<Vec<PackageFile>> {
         let downloads = crate::parallel::map(&listed, |listed| download_from_a_mirror(listed, fetcher))?;
@@ -76,15 +79,26 @@ pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer
     Ok(answers)
 }
 
+/// `task` is one of those in `dnf.py`.
+fn ask<T: DeserializeOwned>(task: &str, job: &Value) -> Result<T> {
+    fs::write(JOB, job.to_string())?;
+    let mut dnf = Command::new("python3");
+    dnf.args(["-c", include_str!("dnf.py"), task]).stdin(File::open(JOB)?);
+    let dnf = run_logged(dnf).context("cannot run python3 in the toolchain image")?;
+    ensure!(dnf.success(), "cannot read the package indexes that the base's repository files name");
+    Ok(serde_json::from_slice(&fs::read(ANSWERS)?)?)
+}
+
 /// Mirrors come and go and lag behind, so the one to record is the first that delivers.
 fn download_from_a_mirror(listed: &Listed, fetcher: &Fetcher) -> Result<Download> {
     let mut outcome = Err(anyhow!("the repository of {} has no HTTP or HTTPS address", listed.name));
     for url in listed.urls.iter().take(MIRRORS_TO_TRY) {
         outcome = match listed.sha256 {
             Some(sha256) => {
-                let download = Download { url: url.clone(), sha256, size: Some(listed.size) };
-                fetcher.get(&download).map(|_| download)
+                let download = fetcher.listed(url, sha256, listed.size)?;
+                fetcher.get_in_place(&download).map(|_| download)
             }
+            None if listed.keys.is_some() => fetcher.pin_signed(url),
             None => fetcher.pin(url),
         };
         if outcome.is_ok() {
@@ -108,9 +122,10 @@ fn check_signatures(keys: &[String], downloads: &[Download], base: Root, fetcher
             Some(path) => base.find(path).ok_or_else(|| {
                 Problem::new(Key::Packages, format!("the base lacks the key {path}; install the package that brings it, and then these, in a Dockerfile"))
             })?,
-            None => fetcher.get(&fetcher.pin(url)?)?,
+            // Nothing else vouches for a key, so it is asked for over TLS whatever the base says.
+            None => fetcher.get(&fetcher.pin(&url.replacen("http://", "https://", 1))?)?,
         };
-        ensure!(rpmkeys().arg("--import").arg(key).status()?.success(), "cannot read the key {url}");
+        ensure!(rpmkeys().arg("--import").arg(key).status()?.success(), "cannot read the key {}", shown(url));
     }
     let files = fetcher.get_all(downloads)?;
     let report = rpmkeys().arg("--checksig").args(&files).output()?;
@@ -122,7 +137,7 @@ fn check_signatures(keys: &[String], downloads: &[Download], base: Root, fetcher
             is_signed,
             "{} is not signed with its repository's keys ({})",
             shown(&download.url),
-            keys.join(", ")
+            listed(keys.iter().map(|key| shown(key)))
         );
     }
     Ok(())

@@ -8,21 +8,22 @@ use serde::Deserialize;
 
 use crate::arch::Arch;
 use crate::distro::{Available, Operator, Record, Relation};
-use crate::fetch::{Download, Fetcher};
+use crate::fetch::{Download, SignedFolder, Signer};
 use crate::tree::decompress;
 
 pub const START: &str = "repodata/repomd.xml";
 
-pub fn read(fetcher: &Fetcher, url: &str, arch: Arch) -> Result<Vec<Available>> {
-    let repomd = format!("{url}{START}");
-    let index = find_index(&fetcher.read(&repomd)?, url).with_context(|| format!("cannot read {repomd}"))?;
+pub fn read(folder: &SignedFolder, arch: Arch) -> Result<(Vec<Available>, Signer)> {
+    let SignedFolder { fetcher, url, .. } = folder;
+    let (repomd, signer) = folder.read_detached(START, "asc")?;
+    let index = find_index(&repomd, url).with_context(|| format!("cannot read {url}{START}"))?;
     let xml = BufReader::new(decompress(BufReader::new(File::open(fetcher.get(&index)?)?))?);
     let parse = || -> Result<_> {
         let primary: Primary = quick_xml::de::from_reader(xml)?;
         let for_arch = primary.package.into_iter().filter(|p| p.arch == arch.rpm() || p.arch == "noarch");
         for_arch.map(|package| package.available(url)).collect()
     };
-    parse().with_context(|| format!("cannot read {}", index.url))
+    Ok((parse().with_context(|| format!("cannot read {}", index.url))?, signer))
 }
 
 fn find_index(repomd: &[u8], url: &str) -> Result<Download> {
@@ -63,7 +64,7 @@ struct Location {
 impl Location {
     fn download(&self, url: &str, checksum: &Checksum, size: Option<u64>) -> Result<Download> {
         ensure!(checksum.kind == "sha256", "{} has a {} checksum, not SHA-256", self.href, checksum.kind);
-        Ok(Download { url: format!("{url}{}", self.href), sha256: checksum.hex.parse()?, size })
+        Ok(Download::new(format!("{url}{}", self.href), checksum.hex.parse()?, size))
     }
 }
 

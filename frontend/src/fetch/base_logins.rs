@@ -1,0 +1,157 @@
+//! The logins in an image's own apt and dnf settings. A download names the image that has its login,
+//! and the step that needs it mounts that image.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::logins::{Login, parse_netrc};
+use crate::arch::Arch;
+use crate::image_name::PinnedImage;
+use crate::tree::Root;
+
+/// A step has the images whose logins it may use in folders of this one.
+pub const LOGIN_IMAGES: &str = "/login-images";
+/// Holds the [`LoginImage`] that a step lists packages for, as JSON.
+pub const LISTED_IMAGE_VARIABLE: &str = "GPUFILE_LISTED_IMAGE";
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LoginImage {
+    pub image: PinnedImage,
+    pub platform: Arch,
+}
+
+impl LoginImage {
+    pub(super) fn being_listed() -> Result<Option<Self>> {
+        Ok(std::env::var(LISTED_IMAGE_VARIABLE).ok().map(|json| serde_json::from_str(&json)).transpose()?)
+    }
+}
+
+pub fn of_mounted_images() -> Vec<Login> {
+    entries(Path::new(LOGIN_IMAGES)).iter().flat_map(|image| of_image(Root(image))).collect()
+}
+
+fn of_image(image: Root) -> Vec<Login> {
+    let texts = |single: Option<&str>, folder: &str, extensions: &[&str]| {
+        let files = files_in(image, folder).into_iter();
+        let files =
+            files.filter(|file| extensions.iter().any(|known| file.extension() == Some(known.as_ref())));
+        single
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(files)
+            .filter_map(|file| image.read(file).ok())
+            .collect_vec()
+    };
+    let sources = texts(Some("/etc/apt/sources.list"), "/etc/apt/sources.list.d", &["list", "sources"]);
+    let netrcs = texts(Some("/etc/apt/auth.conf"), "/etc/apt/auth.conf.d", &["conf"]);
+    let repositories = texts(None, "/etc/yum.repos.d", &["repo"]);
+
+    let in_sources = sources.iter().flat_map(|text| settings(text).flat_map(urls));
+    let mut logins = in_sources.filter_map(|url| Login::in_url(url, fixed_part(url))).collect_vec();
+    logins.extend(netrcs.iter().flat_map(|text| parse_netrc(text)));
+    for text in repositories {
+        logins.extend(with_dnf_variables(text, image).split("\n[").flat_map(of_dnf_repository));
+    }
+    logins
+}
+
+fn of_dnf_repository(section: &str) -> Vec<Login> {
+    let value = |wanted: &str| {
+        let mut pairs = settings(section).filter_map(|line| line.split_once('='));
+        pairs.find(|(key, _)| key.trim() == wanted).map(|(_, value)| value.trim())
+    };
+    let lines = settings(section).filter(|line| !line.starts_with("proxy"));
+    let logins = lines.flat_map(|line| {
+        urls(line).filter_map(move |url| {
+            // A list's login is also for the mirrors on the same server.
+            let is_list = line.starts_with("mirrorlist") || line.starts_with("metalink");
+            let scope =
+                if is_list { url.splitn(4, '/').take(3).join("/") } else { fixed_part(url).to_owned() };
+            Login::in_url(url, &scope).or_else(|| {
+                Some(Login::new(&scope, value("username")?, value("password").unwrap_or_default()))
+            })
+        })
+    });
+    logins.collect()
+}
+
+fn with_dnf_variables(text: String, image: Root) -> String {
+    let files = ["/etc/dnf/vars", "/etc/yum/vars"].into_iter().flat_map(|folder| files_in(image, folder));
+    // Longer names first, so that `$user` leaves `$username` alone.
+    files.sorted_by_key(|file| file.file_name().map(|name| name.len())).rev().fold(text, |text, file| {
+        let (name, value) =
+            (file.file_name().unwrap_or_default().display(), image.read(&file).unwrap_or_default());
+        text.replace(&format!("${{{name}}}"), value.trim()).replace(&format!("${name}"), value.trim())
+    })
+}
+
+fn settings(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']))
+}
+
+fn urls(line: &str) -> impl Iterator<Item = &str> {
+    let start = |word: &str| ["http://", "https://"].iter().filter_map(|scheme| word.find(scheme)).min();
+    line.split_whitespace().filter_map(move |word| Some(word[start(word)?..].trim_end_matches([',', '"'])))
+}
+
+/// The folders of an address that come before any variable.
+fn fixed_part(url: &str) -> &str {
+    let path = url.match_indices('/').nth(2).map_or(url.len(), |(start, _)| start);
+    let variable = url[path..].find('$').and_then(|dollar| url[..path + dollar].rfind('/'));
+    &url[..variable.unwrap_or(url.len())]
+}
+
+/// By their paths inside the image.
+fn files_in(image: Root, folder: &str) -> Vec<PathBuf> {
+    let found = image.find(folder).map(|found| entries(&found)).unwrap_or_default();
+    found.iter().filter_map(|file| Some(Path::new(folder).join(file.file_name()?))).collect()
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).sorted().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::logins::Logins;
+    use super::*;
+
+    #[test]
+    fn logins_are_found_wherever_apt_and_dnf_keep_them() {
+        let image = tempfile::tempdir().unwrap();
+        let repositories = "[a]\nbaseurl=https://dnf.test/a/$releasever/os\nusername = one\npassword=$token\n\
+            proxy=http://proxy.test\n[b]\nbaseurl=https://two:p$2@dnf.test/b/el$releasever\n\
+            [c]\nmirrorlist=https://three:3@list.test/list?arch=$basearch\n[open]\nbaseurl=https://dnf.test/open";
+        for (path, text) in [
+            (
+                "etc/apt/sources.list",
+                "# deb http://old:0@apt.test/ s m\ndeb [a=b] http://me:p%40@apt.test/a s m",
+            ),
+            ("etc/apt/sources.list.d/b.sources", "URIs: https://open.test https://token@apt.test/b/"),
+            ("etc/apt/auth.conf.d/c.conf", "machine apt.test/c login you password 1"),
+            ("etc/yum.repos.d/a.repo", repositories),
+            ("etc/dnf/vars/token", "secret\n"),
+        ] {
+            fs::create_dir_all(image.path().join(path).parent().unwrap()).unwrap();
+            fs::write(image.path().join(path), text).unwrap();
+        }
+        let logins = Logins { given: Vec::new(), of_base: of_image(Root(image.path())) };
+        for (url, userinfo) in [
+            ("http://apt.test/a/pool/x.deb", Some("me:p%40")),
+            ("https://apt.test/b/pool/x.deb", Some("token:")),
+            ("https://apt.test/c/pool/x.deb", Some("you:1")),
+            ("https://dnf.test/a/8/os/x.rpm", Some("one:secret")),
+            ("https://dnf.test/b/el8/x.rpm", Some("two:p%242")),
+            ("https://list.test/el8/x.rpm", Some("three:3")),
+            ("http://apt.test/other/x.deb", None),
+            ("https://dnf.test/open/x.rpm", None),
+            ("http://proxy.test/", None),
+        ] {
+            assert_eq!(logins.find(url).map(Login::userinfo).as_deref(), userinfo, "{url}");
+        }
+    }
+}

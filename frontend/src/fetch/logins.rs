@@ -1,0 +1,161 @@
+//! Users and passwords for servers. They exist only inside a step: nothing here is serialised or printed.
+
+use std::sync::LazyLock;
+
+use anyhow::{Result, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use regex::Regex;
+
+use super::{Secret, base_logins};
+
+pub const NETRC: Secret = Secret { id: "gpufile-netrc", path: "/secrets/netrc" };
+
+pub struct Login {
+    /// The start of the addresses that it is for.
+    scope: String,
+    user: String,
+    password: String,
+}
+
+#[derive(Default)]
+pub struct Logins {
+    pub given: Vec<Login>,
+    pub of_base: Vec<Login>,
+}
+
+impl Login {
+    pub fn new(scope: &str, user: &str, password: &str) -> Self {
+        Self { scope: decoded(scope.trim_end_matches('/')), user: user.into(), password: password.into() }
+    }
+
+    /// The login inside an address, for all below `scope`.
+    pub fn in_url(url: &str, scope: &str) -> Option<Self> {
+        let userinfo = split_userinfo(url)?.1;
+        let (user, password) = userinfo.split_once(':').unwrap_or((userinfo, ""));
+        Some(Self::new(&shown(scope), &decoded(user), &decoded(password)))
+    }
+
+    pub fn header(&self) -> String {
+        format!("Basic {}", STANDARD.encode(format!("{}:{}", self.user, self.password)))
+    }
+
+    pub fn userinfo(&self) -> String {
+        let encoded = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
+        format!("{}:{}", encoded(&self.user), encoded(&self.password))
+    }
+
+    /// A scope that is a bare host covers all its ports.
+    fn covers(&self, url: &str) -> bool {
+        let is_host = self.scope.matches('/').count() == 2;
+        let rest = url.strip_prefix(&self.scope);
+        rest.is_some_and(|rest| {
+            rest.is_empty() || rest.starts_with(['/', '?']) || is_host && rest.starts_with(':')
+        })
+    }
+}
+
+impl Logins {
+    pub fn of_step() -> Result<Self> {
+        let netrc = NETRC.read()?;
+        let given = parse_netrc(&netrc);
+        ensure!(
+            netrc.trim().is_empty() || !given.is_empty(),
+            "the secret `{}` has no `machine HOST login USER password PASSWORD`",
+            NETRC.id
+        );
+        Ok(Self { given, of_base: base_logins::of_mounted_images() })
+    }
+
+    /// `url` has no login of its own.
+    pub fn find(&self, url: &str) -> Option<&Login> {
+        narrowest(&self.given, url).or_else(|| narrowest(&self.of_base, url))
+    }
+
+    pub fn base_has(&self, url: &str) -> bool {
+        narrowest(&self.of_base, url).is_some()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.given.is_empty() && self.of_base.is_empty()
+    }
+}
+
+fn narrowest<'a>(logins: &'a [Login], url: &str) -> Option<&'a Login> {
+    let url = decoded(url);
+    logins.iter().rev().filter(|login| login.covers(&url)).max_by_key(|login| login.scope.len())
+}
+
+/// As apt reads it: a machine may have a port and a path, and one without a scheme means HTTPS.
+pub fn parse_netrc(text: &str) -> Vec<Login> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new("\"[^\"]*\"|[^ \t]+").expect("it is valid"));
+    let lines =
+        text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with('#'));
+    let mut words = lines.flat_map(|line| WORD.find_iter(line)).map(|word| word.as_str().trim_matches('"'));
+    let mut logins = Vec::new();
+    while let Some(keyword) = words.next() {
+        // It would send a password to every server, and it always comes last.
+        if keyword == "default" {
+            break;
+        }
+        let value = words.next().unwrap_or_default();
+        match (keyword, logins.last_mut()) {
+            ("machine", _) if value.contains("://") => logins.push(Login::new(value, "", "")),
+            ("machine", _) => logins.push(Login::new(&format!("https://{value}"), "", "")),
+            ("login", Some(login)) => login.user = value.into(),
+            ("password", Some(login)) => login.password = value.into(),
+            _ => {}
+        }
+    }
+    logins
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+/// The scheme, the user and password, and the rest.
+fn split_userinfo(url: &str) -> Option<(&str, &str, &str)> {
+    let (scheme, rest) = url.split_once("://")?;
+    let at = rest.split('/').next()?.rfind('@')?;
+    Some((scheme, &rest[..at], &rest[at + 1..]))
+}
+
+/// An address without the user and password that a base's own sources may have in it.
+pub fn shown(url: &str) -> String {
+    split_userinfo(url).map_or_else(|| url.to_owned(), |(scheme, _, rest)| format!("{scheme}://{rest}"))
+}
+
+/// As [`shown`], for every address in another program's output.
+pub fn without_logins(text: &str) -> String {
+    static USERINFO: LazyLock<Regex> = LazyLock::new(|| Regex::new("://[^/ \t\n]*@").expect("it is valid"));
+    USERINFO.replace_all(text, "://").into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_goes_only_where_its_machine_says() {
+        let netrc = "# a comment\r\nmachine a.test login one password \"p w\"\r\n\
+            machine a.test/deep\n  login two\n  password 2\n\
+            machine http://b.test:81 login three password 3\ndefault login all password 4";
+        let logins = Logins { given: parse_netrc(netrc), of_base: Vec::new() };
+        let userinfo = |url| logins.find(url).map(Login::userinfo);
+        assert_eq!(userinfo("https://a.test:8443/deeper").unwrap(), "one:p%20w");
+        assert_eq!(userinfo("https://a.test/deep/file").unwrap(), "two:2");
+        assert_eq!(userinfo("http://b.test:81/file").unwrap(), "three:3");
+        for elsewhere in ["http://a.test/file", "https://a.test.other/file", "http://b.test:811/file"] {
+            assert_eq!(userinfo(elsewhere), None, "{elsewhere}");
+        }
+    }
+
+    #[test]
+    fn a_password_is_not_shown() {
+        assert_eq!(shown("https://me:se@cret@host/a@b"), "https://host/a@b");
+        assert_eq!(shown("https://host/a@b"), "https://host/a@b");
+        assert_eq!(without_logins("at http://a:b@c/d@e, ftp://f@g"), "at http://c/d@e, ftp://g");
+    }
+}

@@ -1,0 +1,180 @@
+//! As much OpenPGP as NVIDIA's repositories use: version 4 signatures by an RSA primary key.
+//!
+//! The cryptography is AWS-LC's, which TLS already brings; a whole OpenPGP library would add a second
+//! set of ciphers to compile and ship. Trust comes from pinned fingerprints alone, so expiry and
+//! revocation are not read.
+
+mod encoding;
+#[cfg(test)]
+pub mod tests;
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail, ensure};
+use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+use aws_lc_rs::signature::{self as rsa, RsaParameters, RsaPublicKeyComponents};
+use itertools::Itertools;
+
+use self::encoding::{Bytes, Packet};
+
+const SIGNATURE: u8 = 2;
+const PUBLIC_KEY: u8 = 6;
+const USER_ID: u8 = 13;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde_with::DeserializeFromStr)]
+pub struct Fingerprint([u8; 20]);
+
+impl Fingerprint {
+    pub fn short_id(&self) -> String {
+        hex::encode_upper(&self.0[16..])
+    }
+}
+
+/// Also as gpg prints it, in groups.
+impl FromStr for Fingerprint {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut bytes = [0; 20];
+        hex::decode_to_slice(text.replace(' ', ""), &mut bytes)
+            .map_err(|_| format!("`{text}` is not a key's fingerprint of 40 hexadecimal digits"))?;
+        Ok(Self(bytes))
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode_upper(self.0))
+    }
+}
+
+/// A primary key and the names that it has signed itself. Whatever else its file held is dropped.
+#[derive(Clone)]
+pub struct PublicKey {
+    pub fingerprint: Fingerprint,
+    rsa: RsaPublicKeyComponents<Vec<u8>>,
+    packets: Vec<u8>,
+}
+
+impl PublicKey {
+    /// The usable keys of a file; an error if it has none.
+    pub fn parse_all(file: &[u8]) -> Result<Vec<Self>> {
+        let packets = encoding::packets(file)?;
+        let keys = packets.chunk_by(|_, next| next.tag != PUBLIC_KEY).map(Self::parse);
+        let (keys, mut errors): (Vec<_>, Vec<_>) = keys.partition_result();
+        errors.pop().filter(|_| keys.is_empty()).map_or(Ok(keys), Err)
+    }
+
+    fn parse(packets: &[Packet]) -> Result<Self> {
+        let primary =
+            packets.first().filter(|first| first.tag == PUBLIC_KEY).context("it is not a public key")?;
+        let mut body = Bytes(&primary.body);
+        ensure!(matches!(body.take(6)?, [4, .., 1 | 3]), "it is not a version 4 RSA key");
+        let rsa =
+            RsaPublicKeyComponents { n: body.large_integer()?.to_vec(), e: body.large_integer()?.to_vec() };
+        let framed = primary.framed()?;
+        let fingerprint = Fingerprint(digest(&SHA1_FOR_LEGACY_USE_ONLY, &framed).as_ref().try_into()?);
+        let mut key = Self { fingerprint, rsa, packets: framed.clone() };
+        for signed in
+            packets.chunk_by(|_, next| next.tag == SIGNATURE).filter(|signed| signed[0].tag == USER_ID)
+        {
+            let name = &signed[0].body;
+            let certified = [&framed[..], &[0xb4], &u32::try_from(name.len())?.to_be_bytes(), name].concat();
+            let is_own = |packet: &&Packet| {
+                Signature::parse(packet)
+                    .is_ok_and(|it| matches!(it.kind, 0x10..=0x13) && it.signs(&certified, &key))
+            };
+            if let Some(own) = signed[1..].iter().rfind(is_own) {
+                key.packets.extend([signed[0].framed()?, own.framed()?].concat());
+            }
+        }
+        ensure!(key.packets != framed, "the key {fingerprint} has not signed its own name");
+        Ok(key)
+    }
+
+    pub fn armoured(&self) -> String {
+        encoding::armour_key(&self.packets)
+    }
+}
+
+pub struct Signature {
+    kind: u8,
+    parameters: &'static RsaParameters,
+    /// The part of the packet that is signed too.
+    hashed: Vec<u8>,
+    /// A fingerprint or its last eight bytes. It only says which key to try.
+    issuer: Vec<u8>,
+    value: Vec<u8>,
+}
+
+impl Signature {
+    pub fn parse_all(file: &[u8]) -> Result<Vec<Self>> {
+        encoding::packets(file)?.iter().map(Self::parse).collect()
+    }
+
+    fn parse(packet: &Packet) -> Result<Self> {
+        ensure!(packet.tag == SIGNATURE, "it is not a signature");
+        let mut body = Bytes(&packet.body);
+        let &[4, kind, 1 | 3, hash] = body.take(4)? else { bail!("it is not a version 4 RSA signature") };
+        let parameters = match hash {
+            // NVIDIA's keys sign their own names with it, and the oldest repositories may too.
+            2 => &rsa::RSA_PKCS1_2048_8192_SHA1_FOR_LEGACY_USE_ONLY,
+            8 => &rsa::RSA_PKCS1_2048_8192_SHA256,
+            9 => &rsa::RSA_PKCS1_2048_8192_SHA384,
+            10 => &rsa::RSA_PKCS1_2048_8192_SHA512,
+            _ => bail!("its hash is none of SHA-1, SHA-256, SHA-384 and SHA-512"),
+        };
+        let (hashed, unhashed) = (body.counted(2)?, body.counted(2)?);
+        let mut issuers = Vec::new();
+        for mut subpackets in [Bytes(hashed), Bytes(unhashed)] {
+            while !subpackets.0.is_empty() {
+                if let [33, 4, issuer @ ..] | [16, issuer @ ..] = subpackets.variably_counted()? {
+                    issuers.push(issuer);
+                }
+            }
+        }
+        let issuer =
+            issuers.into_iter().find(|issuer| issuer.len() >= 8).context("it names no key")?.to_vec();
+        let _start_of_digest = body.take(2)?;
+        let (hashed, value) = (packet.body[..6 + hashed.len()].to_vec(), body.large_integer()?.to_vec());
+        Ok(Self { kind, parameters, hashed, issuer, value })
+    }
+
+    pub fn issuer(&self) -> String {
+        hex::encode_upper(&self.issuer)
+    }
+
+    pub fn claims(&self, key: &Fingerprint) -> bool {
+        key.0.ends_with(&self.issuer)
+    }
+
+    pub fn signs_document(&self, contents: &[u8], key: &PublicKey) -> bool {
+        let with_crlf = |text: &str| text.replace("\r\n", "\n").replace('\n', "\r\n");
+        match self.kind {
+            0 => self.signs(contents, key),
+            1 => str::from_utf8(contents).is_ok_and(|text| self.signs(with_crlf(text).as_bytes(), key)),
+            _ => false,
+        }
+    }
+
+    fn signs(&self, data: &[u8], key: &PublicKey) -> bool {
+        let length = (self.hashed.len() as u32).to_be_bytes();
+        let message = [data, &self.hashed, &[4, 0xff], &length].concat();
+        // OpenPGP drops leading zeros, which RSA wants back.
+        let zeros = vec![0; key.rsa.n.len().saturating_sub(self.value.len())];
+        key.rsa.verify(self.parameters, &message, &[&zeros[..], &self.value].concat()).is_ok()
+    }
+}
+
+/// The text that a clear-signed file's signatures cover, and nothing around it.
+pub fn split_cleartext(file: &[u8]) -> Result<(Vec<u8>, Vec<Signature>)> {
+    let file = str::from_utf8(file)?;
+    ensure!(file.starts_with("-----BEGIN PGP SIGNED MESSAGE-----"), "it is not a signed message");
+    let (message, armour) =
+        file.split_at(file.find("\n-----BEGIN PGP SIGNATURE-----").context("it has no signature")?);
+    let lines = message.split('\n').skip_while(|header| !header.trim().is_empty()).skip(1);
+    let mut lines =
+        lines.map(|line| line.strip_prefix("- ").unwrap_or(line).trim_end_matches([' ', '\t', '\r']));
+    Ok((lines.join("\n").into_bytes(), Signature::parse_all(armour.as_bytes())?))
+}

@@ -1,0 +1,40 @@
+//! Repairs the source lists that hold a login. Their text must reach neither the lock nor the LLB,
+//! so a step makes it again from the base.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+
+use crate::arch::Arch;
+use crate::distro::{Base, FileContents, ImageFile, archived};
+use crate::fetch::without_logins;
+use crate::tree::under;
+
+/// The repairs as they may be recorded.
+pub fn withholding_logins(repairs: Vec<ImageFile>) -> Vec<ImageFile> {
+    let withhold = |file: ImageFile| match &file.contents {
+        FileContents::Text(text) if without_logins(text) != *text || text.contains("password") => {
+            ImageFile { contents: FileContents::Withheld, ..file }
+        }
+        _ => file,
+    };
+    repairs.into_iter().map(withhold).collect()
+}
+
+/// A file stays as private as the base's was.
+pub fn run(platform: Arch, input: &Path, out: &Path) -> Result<()> {
+    let base = Base::read(input)?;
+    for repair in archived::repairs(&base, platform)? {
+        let Some(original) = base.root.find(&repair.path) else { continue };
+        let path = under(out, Path::new(&repair.path));
+        fs::create_dir_all(path.parent().context("a repaired file is in a folder")?)?;
+        let mut file = File::create(path)?;
+        file.write_all(&repair.bytes()?)?;
+        file.set_permissions(original.metadata()?.permissions())?;
+        file.set_modified(SystemTime::UNIX_EPOCH)?;
+    }
+    Ok(())
+}
