@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use standins::{FileChecksum, SourceChecksum, StandIns};
 
-use super::Lab;
+use super::{Lab, signing};
 use crate::host::checkout;
 use crate::process::Run;
 
@@ -48,6 +48,7 @@ fn site_settings(ca_certificate: &str, stand_ins: &StandIns) -> Result<String> {
     for line in ca_certificate.lines() {
         writeln!(yaml, "  {line}")?;
     }
+    writeln!(yaml, "nvidia-keys: [\"{}\"]", signing::nvidia_fingerprint(stand_ins)?)?;
     let mut by_component = BTreeMap::<&str, Vec<&SourceChecksum>>::new();
     for checksum in &stand_ins.source_checksums {
         by_component.entry(&checksum.component).or_default().push(checksum);

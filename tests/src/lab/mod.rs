@@ -7,6 +7,7 @@ mod hub;
 mod part;
 mod sandbox;
 mod setup;
+mod signing;
 mod trust;
 mod web;
 
@@ -21,7 +22,7 @@ pub use standins::Tier;
 pub use self::frontend::FRONTEND_IMAGE;
 use self::sandbox::Sandbox;
 use self::setup::Setup;
-pub use self::web::{FILES_HOST, Request};
+pub use self::web::{FILES_HOST, MIRROR_HOST, PASSWORD, PRIVATE_HOST, PROXY, Request, USER};
 use crate::host;
 use crate::process::Run;
 

@@ -10,12 +10,23 @@ use super::Lab;
 
 /// A host that serves nothing but what tests give to [`Lab::serve`].
 pub const FILES_HOST: &str = "files.lab.test";
+/// Has a copy of every stand-in host at `/NAME/HOST/`, for any `NAME`. What a test changes below its
+/// own name, no other test sees.
+pub const MIRROR_HOST: &str = "mirror.lab.test";
+/// The same for [`USER`] with [`PASSWORD`]. It redirects the name `moved` to [`MIRROR_HOST`].
+pub const PRIVATE_HOST: &str = "private.lab.test";
+pub const USER: &str = "builder";
+pub const PASSWORD: &str = "open@sesame";
+/// An HTTP proxy for all of the lab's hosts.
+pub const PROXY: &str = "http://proxy.lab.test:3128";
 
 /// A request to any of the lab's hosts, registries included.
 #[derive(Clone, Debug, Deserialize, PartialEq, Eq)]
 pub struct Request {
     pub method: String,
     pub url: String,
+    /// Whose login came with it; empty if none did.
+    pub user: String,
     pub status: u16,
     /// Of the body alone.
     pub bytes_sent: u64,
@@ -32,8 +43,13 @@ impl Lab {
             .collect()
     }
 
+    /// The method and target of the first request on each connection to [`PROXY`], a line each.
+    pub fn proxied(&self) -> Result<String> {
+        fs::read_to_string(self.sandbox.folder().join("logs/proxied.log")).context("nothing used the proxy")
+    }
+
     /// Serves `contents` at `url`, over HTTP and HTTPS, for as long as the lab runs. The host is
-    /// [`FILES_HOST`] or a stand-in's, whose own file is then hidden.
+    /// [`FILES_HOST`] or a stand-in's, whose own file is then hidden. A file named `index` answers for its folder.
     pub fn serve(&self, url: &str, contents: impl AsRef<[u8]>) -> Result<()> {
         Ok(fs::write(self.file_for("www", url)?, contents)?)
     }
