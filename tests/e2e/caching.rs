@@ -70,16 +70,11 @@ fn a_cached_choice_of_a_file_that_is_gone_is_made_again() -> Result<()> {
     let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
     let project = Project::new(&lab, "base: ubuntu:20.04\nflavor: base\ncuda: 12.4.1")?;
     let repository = NVIDIA.replace("rhel8", "ubuntu2004");
-    let write_old_index = format!(
-        "curl -s {repository}/Packages | sed 's|^Filename: ./cuda-compat|Filename: ./old|' | gzip >Packages.gz
-        printf 'SHA256:\\n %s %s Packages.gz\\n' $(sha256sum <Packages.gz | cut -c-64) $(wc -c <Packages.gz) >Release"
-    );
-    project.command("sh").args(["-ec", &write_old_index]).read()?;
-    let index = ["Packages.gz", "Release"].map(|name| (name, format!("{repository}/{name}")));
-    index.iter().try_for_each(|(name, url)| lab.serve(url, std::fs::read(project.folder.join(name))?))?;
+    let index = project.command("curl").arg(format!("{repository}/Packages")).read()?;
+    lab.serve_deb_index(&repository, &index.replace("Filename: ./cuda-compat", "Filename: ./old"))?;
     assert_has(&project.failure(&[])?, &["/old-12-4_", "the server answered 404", "4 | >>> cuda"]);
 
-    index.iter().try_for_each(|(_, url)| lab.stop_serving(url))?;
+    lab.serve_deb_index(&repository, &index)?;
     assert_has(&project.build(&[])?, &["the server answered 404"]);
     assert!(!project.build(&[])?.contains("404"), "the new choice is the one that is cached");
     assert_has(&project.run("amd64", PROBE)?, &["cudart 12040"]);

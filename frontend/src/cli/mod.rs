@@ -63,6 +63,9 @@ enum Command {
     /// Do the job of a build step. The name is only there to appear in the daemon's errors
     #[command(hide = true)]
     Step { name: String },
+    /// Download indexes for the apt that started this process
+    #[command(hide = true)]
+    AptMethod,
 }
 
 pub fn main() -> ExitCode {
@@ -80,6 +83,7 @@ pub fn main() -> ExitCode {
         Command::Vendor(vendor) => vendor.run(),
         Command::Frontend => crate::gateway::serve(),
         Command::Step { .. } => steps::run(),
+        Command::AptMethod => crate::distro::serve_apt(),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     // A reader such as `head` has seen enough.

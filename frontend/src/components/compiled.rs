@@ -64,7 +64,7 @@ pub fn choose_source(
     let url = request.url.clone().unwrap_or_else(|| source.url.replace("{version}", &version.to_string()));
     let catalog_checksum = known.get(version).filter(|_| request.url.is_none()).map(|&&sha256| sha256);
     let download = match request.sha256.or(catalog_checksum) {
-        Some(sha256) => Download { url, sha256, size: None },
+        Some(sha256) => Download::new(url, sha256, None),
         None => match fetcher.pin(&url) {
             Err(error) if FetchError::is_missing(&error) => bail!(no_such_version(format!(" at {url}"))),
             pinned => pinned?,

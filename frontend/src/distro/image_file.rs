@@ -19,6 +19,8 @@ pub enum Contents {
     Base64(String),
     /// Text for the end of a file that is already there; nothing happens if it is not.
     Appended(String),
+    /// A repaired file that holds a login, which only [`crate::steps::repair`] may see.
+    Withheld,
 }
 
 impl ImageFile {
@@ -34,6 +36,7 @@ impl ImageFile {
         Ok(match &self.contents {
             Contents::Text(text) | Contents::Appended(text) => text.clone().into_bytes(),
             Contents::Base64(encoded) => STANDARD.decode(encoded)?,
+            Contents::Withheld => anyhow::bail!("the text of {} is withheld", self.path),
         })
     }
 }

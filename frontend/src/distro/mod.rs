@@ -15,6 +15,7 @@ use std::path::Path;
 
 use anyhow::Result;
 pub use base::{Base, OsRelease};
+pub use deb::method::serve as serve_apt;
 pub use image_file::{Contents as FileContents, ImageFile, Unwanted};
 pub use package::{
     Available, Operator, PackageFile, PackageVersion, Record, Relation, Requirement, file_name,
@@ -24,7 +25,7 @@ pub use receipt::{Receipt, Registration};
 use serde::{Deserialize, Serialize};
 
 use crate::arch::Arch;
-use crate::fetch::Fetcher;
+use crate::fetch::{Fetcher, SignedFolder, Signer};
 use crate::shell::Script;
 use crate::site::Site;
 use crate::tags::VendorRepository;
@@ -74,11 +75,11 @@ impl Family {
         }
     }
 
-    /// The packages of the vendor repository at `url`, which ends in a slash.
-    pub fn read_index(self, fetcher: &Fetcher, url: &str, arch: Arch) -> Result<Vec<Available>> {
+    /// The packages of a vendor repository, and the key that signed its index.
+    pub fn read_index(self, folder: &SignedFolder, arch: Arch) -> Result<(Vec<Available>, Signer)> {
         match self {
-            Self::Deb => deb::index::read(fetcher, url, arch),
-            Self::Rpm => rpm::index::read(fetcher, url, arch),
+            Self::Deb => deb::index::read(folder, arch),
+            Self::Rpm => rpm::index::read(folder, arch),
         }
     }
 
@@ -122,7 +123,7 @@ impl Family {
     pub fn answer(self, query: &Query, base: Root, fetcher: &Fetcher, site: &Site) -> Result<Vec<Answer>> {
         crate::fetch::write_certificate_bundle(Path::new(query::CERTIFICATES), site)?;
         match self {
-            Self::Deb => deb::apt::answer(query, base),
+            Self::Deb => deb::apt::answer(query, base, fetcher),
             Self::Rpm => rpm::dnf::answer(query, base, fetcher),
         }
     }

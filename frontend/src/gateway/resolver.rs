@@ -107,6 +107,7 @@ impl<'a> Resolver<'a> {
         };
         let listing = self.for_queries.list_distro(
             &needs,
+            &base.image,
             &self.builder.repaired_base(&base.image, &resolved.stack),
             &tools,
         );

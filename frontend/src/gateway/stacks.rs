@@ -16,6 +16,7 @@ use super::resolver::Resolver;
 use super::switches::{self, LockPolicy, RebuildWhen};
 use crate::arch::Arch;
 use crate::catalog::CATALOG;
+use crate::fetch::Mirrors;
 use crate::image_name::ImageName;
 use crate::plan::{Builder, Plan, VENDOR_CONTEXT, VENDOR_NOTE};
 use crate::problem::{Key, Problem, listed};
@@ -59,6 +60,7 @@ impl<'a> Stacks<'a> {
             let refusal = format!("the context {VENDOR_CONTEXT} is not a folder that `gpufile vendor` wrote");
             gateway.read_file(&note, VENDOR_NOTE, 1).await.map_err(|error| error.context(&refusal))?;
         }
+        Mirrors::from_options(options).map_err(|error| BuildError::new(format!("{error:#}")))?;
         Ok(Self {
             gateway,
             options,

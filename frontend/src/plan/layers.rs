@@ -101,8 +101,7 @@ mod tests {
     #[test]
     fn large_packages_stand_alone_up_to_the_budget() {
         let package = |mebibytes: u64| {
-            let download =
-                Download { url: String::new(), sha256: Digest::of(""), size: Some(mebibytes << 20) };
+            let download = Download::new("", Digest::of(""), Some(mebibytes << 20));
             PackageFile { name: mebibytes.to_string(), version: "1".into(), download }
         };
         let packages = (1..=30).map(package).collect_vec();

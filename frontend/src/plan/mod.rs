@@ -6,6 +6,7 @@ mod config;
 mod install;
 mod layers;
 mod online;
+mod repair;
 mod resolving;
 mod vendor;
 mod vendored;
@@ -13,7 +14,7 @@ mod vendored;
 pub use builder::{Builder, Task};
 pub use config::starting_config;
 use gpufile_llb::docker::ImageConfig;
-use gpufile_llb::llb::{FileAction, State};
+use gpufile_llb::llb::State;
 use itertools::Itertools;
 pub use vendored::{VENDOR_CONTEXT, VENDOR_FILES, VENDOR_NOTE};
 
@@ -74,9 +75,7 @@ impl Builder<'_> {
     }
 
     pub fn repaired_base(&self, base: &PinnedImage, stack: &Stack) -> State {
-        let writes = stack.repairs.iter().map(|file| {
-            FileAction::write(&file.path, file.mode.cast_signed(), file.bytes().unwrap_or_default())
-        });
+        let writes = stack.repairs.iter().map(|file| self.repair(file, base, stack.platform));
         let task = Task::new(stack.platform, "use the distro's archived repositories", Some(Key::Base));
         self.base(base, stack.platform).apply(writes, self.step(&task))
     }

@@ -22,6 +22,7 @@ use crate::fetch::{Download, Fetcher};
 use crate::problem::Problem;
 use crate::request::Contents;
 use crate::site::Site;
+use crate::steps::repair::withholding_logins;
 use crate::tags::Rebuild;
 use crate::version::{Version, Wanted};
 
@@ -137,7 +138,7 @@ impl Selector<'_> {
 
     fn select_for(&self, arch: Arch, choice: Option<&Choice>, sources: &Sources) -> Result<Selection> {
         let (contents, start, base) = (&self.job.contents, &self.job.starts[&arch], &self.bases[&arch]);
-        let mut stack = Stack::empty(arch, base, archived::repairs(base, arch)?);
+        let mut stack = Stack::empty(arch, base, withholding_logins(archived::repairs(base, arch)?));
         let mut ours: Vec<Record> = Vec::new();
         let release = choice.map(|choice| &choice.releases[&arch]);
         if let Some((choice, release)) = choice.zip(release) {
@@ -147,7 +148,7 @@ impl Selector<'_> {
             stack
                 .versions
                 .retain(|component, _| *component == Component::Cuda || !start.holds.contains_key(component));
-            stack.setup = setup::for_stack(release, start, &ours, self.fetcher)?;
+            stack.setup = setup::for_stack(release, start, &ours)?;
         }
         for file in start.rebuild.iter().flat_map(|rebuild| &rebuild.downloads) {
             let Some(extract) = file.extract.clone() else { continue };

@@ -53,7 +53,7 @@ fn record(line: &str) -> Record {
 
 /// `NAME VERSION` of what a recipe installs on a base with the `installed` packages, in order.
 fn resolve(recipe: &str, installed: &[&str], base_cuda: Option<&str>) -> Result<Vec<String>, String> {
-    let download = Download { url: String::new(), sha256: Digest::of(""), size: None };
+    let download = Download::new("", Digest::of(""), None);
     let index = INDEX.trim().lines().map(|line| Available {
         record: record(line),
         download: download.clone(),

@@ -4,6 +4,7 @@ pub mod extract;
 pub mod package;
 pub mod paths;
 pub mod register;
+pub mod repair;
 pub mod unpack;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::arch::Arch;
 use crate::distro::Base;
 use crate::fetch::{Download, Fetcher};
 use crate::problem::Problem;
@@ -31,6 +33,7 @@ pub enum Job {
     Select(select::Job),
     ListToolchain(toolchain::Job),
     ListDistro(Needs),
+    Repair(Arch),
     /// Downloads, by the names to save them under.
     Fetch(BTreeMap<String, Download>),
     Unpack(unpack::Job),
@@ -69,6 +72,7 @@ pub fn run() -> Result<()> {
         Job::Select(job) => report(select_from_mounts(job, &site, &fetcher)),
         Job::ListToolchain(job) => report(toolchain::list(&job, Root(input), &site, &fetcher)),
         Job::ListDistro(needs) => report(needs.list(Root(input), &site, &fetcher)),
+        Job::Repair(platform) => repair::run(platform, input, out),
         Job::Fetch(files) => {
             let mut cached = files.keys().zip(fetcher.get_all(files.values())?);
             cached.try_for_each(|(name, path)| Ok(fs::copy(path, out.join(name)).map(drop)?))

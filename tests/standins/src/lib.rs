@@ -60,6 +60,8 @@ pub enum Tier {
 pub struct StandIns {
     /// `www/<host>/<path>` is what `<host>` serves. It holds symbolic links, which a server must follow.
     pub www: PathBuf,
+    /// Has `<vendor>.secret`, for tests that sign an index of their own.
+    pub keys: PathBuf,
     pub images: Vec<Image>,
     pub source_checksums: Vec<SourceChecksum>,
     pub file_checksums: Vec<FileChecksum>,
@@ -86,6 +88,7 @@ pub fn prepare(dir: &Path, tier: Tier) -> Result<StandIns> {
     Ok(StandIns {
         www: web_root(workshop, tier, &served)?.join("www"),
         images: [image::list(&debian.images)?, image::list(&almalinux)?, image::list(&centos)?].concat(),
+        keys: keys.folder().into(),
         source_checksums: files::source_checksums(&sources)?,
         file_checksums: nvidia::checksums(&nvidia)?,
     })

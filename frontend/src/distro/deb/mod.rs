@@ -4,6 +4,7 @@ pub mod apt;
 mod checksums;
 pub mod database;
 pub mod index;
+pub mod method;
 pub mod pack;
 pub mod scripts;
 pub mod sources;

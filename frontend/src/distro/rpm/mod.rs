@@ -4,6 +4,7 @@ pub mod database;
 pub mod dnf;
 pub mod index;
 pub mod pack;
+mod routes;
 pub mod scripts;
 pub mod sources;
 pub mod unpack;
