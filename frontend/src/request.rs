@@ -72,9 +72,20 @@ pub enum Flavor {
     Devel,
 }
 
+/// Where a component's binaries come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Origin {
+    Release,
+    Source,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ComponentRequest {
     pub version: Wanted,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Origin>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -89,10 +100,22 @@ pub struct ComponentRequest {
     pub compat: Option<bool>,
 }
 
+impl ComponentRequest {
+    pub fn has_own_source(&self) -> bool {
+        self.url.is_some() || self.sha256.is_some()
+    }
+
+    /// Whether it has options that only a compile can honour.
+    pub fn has_build_options(&self) -> bool {
+        self.has_own_source() || !self.configure.is_empty()
+    }
+}
+
 impl From<Wanted> for ComponentRequest {
     fn from(version: Wanted) -> Self {
         Self {
             version,
+            from: None,
             url: None,
             sha256: None,
             configure: Vec::new(),

@@ -10,8 +10,8 @@ https:
 
 distro-rdma:
   runtime:
-    deb: [libibverbs1, ibverbs-providers, librdmacm1, libibumad3, ibverbs-utils, rdmacm-utils]
-    rpm: [libibverbs, librdmacm, libibumad, libibverbs-utils, librdmacm-utils]
+    deb: [libibverbs1, ibverbs-providers, librdmacm1, libibumad3, ibverbs-utils, rdmacm-utils, infiniband-diags]
+    rpm: [libibverbs, librdmacm, libibumad, libibverbs-utils, librdmacm-utils, infiniband-diags]
   devel:
     deb: [libibverbs-dev, librdmacm-dev, libibumad-dev]
     rpm: [rdma-core-devel]

@@ -1,9 +1,12 @@
 //! Facts about vendors and distros, kept as data in the YAML files beside this one.
 
+mod releases;
+
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use gpufile_llb::Digest;
+pub use releases::{ReleaseDistro, Releases};
 use serde::Deserialize;
 use serde_with::{DisplayFromStr, serde_as};
 
@@ -41,6 +44,8 @@ pub struct Catalog {
     pub sysroot: Sysroot,
     pub toolchain: Toolchain,
     pub sources: BTreeMap<Component, Source>,
+    /// The symbol versions that each release of rdma-core added to its libraries.
+    pub rdma_symbol_versions: BTreeMap<Version, Vec<String>>,
     pub archives: Vec<DistroArchive>,
     /// The images, as `NAME:TAG`, that may be of a distro in `archives`.
     pub archived_images: Patterns,
@@ -155,7 +160,7 @@ pub struct Toolchain {
     pub skip: Patterns,
 }
 
-/// A component that we compile.
+/// A component that we compile, or take from its project's release, and package.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Source {
@@ -164,13 +169,16 @@ pub struct Source {
     /// How many numbers a whole version has.
     pub version_parts: usize,
     pub checksums: BTreeMap<Version, Digest>,
+    /// Other packages that work only with the build they were made with, and so leave with it.
+    pub tied: PerFamily<Vec<String>>,
+    pub releases: Option<Releases>,
     /// A file goes to the first package that matches it; one that none matches is not shipped.
-    pub packages: PerFamily<Vec<CompiledPackage>>,
+    pub packages: PerFamily<Vec<OwnPackage>>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct CompiledPackage {
+pub struct OwnPackage {
     pub name: String,
     /// The first flavor that has it; all do by default.
     pub flavor: Option<Flavor>,

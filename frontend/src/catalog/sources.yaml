@@ -1,4 +1,4 @@
-# The components that we compile. `mod.rs` describes each field.
+# The components that we package ourselves. `mod.rs` describes each field.
 
 sources:
   rdma-core:
@@ -18,6 +18,9 @@ sources:
       "34.0": 3d9ccf66468cf78f4c39bebb8bd0c5eb39150ded75f4a88a3455c4f625408be8
       "32.5": 8c51dcd015fd1207b0e0aada9711737be380e746528cd408872f584a6c0901ba
       "32.0": 8197e20a59990b9b06a2e4c83f4a96802fc080ec1669392b643b59b6023931fc
+    tied:
+      deb: [ibacm, python3-pyverbs, srptools]
+      rpm: [ibacm, infiniband-diags-compat, python3-pyverbs, srp_daemon]
     packages:
       deb:
         - name: libibverbs1
@@ -86,11 +89,14 @@ sources:
       "1.14.1": baa0634cafb269a3112f626eb226bcd2ca8c9fcf0fec3b8e2a3553baad5f77aa
       "1.13.1": efc37829b68e131d2acc82a3fd4334bfd611156a756837ffeb650ab9a9dd3828
       "1.12.1": 40b447c8e7da94a253f2828001b2d76021eb4ad39647107d433d62d61e18ae8e
+    tied:
+      deb: [ucx-cuda, ucx-gdrcopy, ucx-xpmem]
+      rpm: [ucx-cuda, ucx-gdrcopy, ucx-ib-efa, ucx-ib-mlx5-gda, ucx-knem, ucx-mad, ucx-rocm, ucx-static, ucx-vfs, ucx-xpmem]
     packages:
       deb:
         - {name: ucx-cuda, cuda: true, files: ["{lib}/ucx/*cuda*.so.*"], needs: [ucx]}
         - name: ucx
-          files: ["/usr/bin/ucx_*", "{lib}/*.so.*", "/etc/*", "/usr/share/licenses/*"]
+          files: ["/usr/bin/ucx_*", "{lib}/*.so.*", "/etc/*", "/usr/share/doc/*", "/usr/share/licenses/*"]
           needs: [libc6, libibverbs1, librdmacm1, ibverbs-providers]
           replaces: [libucx0, ucx-utils]
         - name: ucx-dev
@@ -103,8 +109,110 @@ sources:
         - {name: ucx-cma, files: ["{lib}/ucx/libuct_cma.so.*"], needs: [ucx]}
         - {name: ucx-ib, files: ["{lib}/ucx/libuct_ib*.so.*"], needs: [ucx, libibverbs], replaces: [ucx-ib-mlx5]}
         - {name: ucx-rdmacm, files: ["{lib}/ucx/libuct_rdmacm.so.*"], needs: [ucx-ib, librdmacm]}
-        - {name: ucx, files: ["/usr/bin/ucx_*", "{lib}/*.so.*", "/etc/*", "/usr/share/licenses/*"]}
+        - {name: ucx, files: ["/usr/bin/ucx_*", "{lib}/*.so.*", "/etc/*", "/usr/share/doc/*", "/usr/share/licenses/*"]}
         - name: ucx-devel
           flavor: devel
           files: ["/usr/include/*", "{lib}/lib*.so", "{lib}/pkgconfig/*", "{lib}/cmake/*"]
           needs: [ucx]
+    releases:
+      url: https://github.com/openucx/ucx/releases/download/v{version}/
+      schemes:
+        "1.8.1":
+          name: ucx-v{version}-{distro}-mofed5.0-cuda{cuda}
+          extension: &one-deb {deb: deb, rpm: tar.bz2}
+          cuda: ["10.1", "10.2"]
+        "1.9":
+          name: ucx-v{version}-{distro}-mofed5.0-1.0.0.0-cuda{cuda}
+          extension: *one-deb
+          cuda: ["10.1", "10.2", "11.0"]
+        "1.10":
+          name: ucx-v{version}-{distro}-mofed5.x-cuda{cuda}
+          extension: *one-deb
+          cuda: ["10.1", "10.2", "11.0", "11.2"]
+        "1.12":
+          name: ucx-v{version}-{distro}-mofed5-cuda{cuda}
+          extension: *one-deb
+          cuda: ["11"]
+        "1.14":
+          name: ucx-{version}-{distro}-mofed5-cuda{cuda}
+          extension: &archives {deb: tar.bz2, rpm: tar.bz2}
+          cuda: ["11", "12"]
+        "1.15":
+          name: ucx-{version}-{distro}-mofed{mofed}-cuda{cuda}-{arch}
+          extension: *archives
+          cuda: ["11", "12", "13"]
+          platforms: [amd64, arm64]
+      distros:
+        - {name: ubuntu16.04, id: ubuntu, version: "16.04", mofed: "5"}
+        - {name: ubuntu18.04, id: ubuntu, version: "18.04", mofed: "5", rdma-core: "17"}
+        - {name: ubuntu20.04, id: ubuntu, version: "20.04", mofed: "5", rdma-core: "28"}
+        - {name: ubuntu22.04, id: ubuntu, version: "22.04", mofed: "5", rdma-core: "39"}
+        - {name: ubuntu24.04, id: ubuntu, version: "24.04", mofed: "5", rdma-core: "50"}
+        - {name: centos7, id: rhel, version: "7", mofed: "5", rdma-core: "22"}
+        - {name: centos8, id: rhel, version: "8", mofed: "5", rdma-core: "35"}
+        - {name: rocky8, id: rhel, version: "8", mofed: "24.10", rdma-core: "35"}
+        - {name: rocky9, id: rhel, version: "9", mofed: "24.10", rdma-core: "37"}
+      library-directory: {deb: /usr/lib, rpm: /usr/lib64}
+      keep:
+        - /etc/ucx/*
+        - /usr/bin/ucx_info
+        - /usr/bin/ucx_perftest*
+        - /usr/bin/ucx_read_profile
+        - /usr/include/*
+        - /usr/share/doc/ucx*/LICENSE
+        - /usr/share/doc/ucx/copyright
+        - /usr/share/licenses/*
+        - "{lib}/cmake/*"
+        - "{lib}/libuc[mpst].so*"
+        - "{lib}/libucs_signal.so*"
+        - "{lib}/pkgconfig/ucx.pc"
+        - "{lib}/pkgconfig/ucx-uc[st].pc"
+        - "{lib}/ucx/lib*_cuda.so.*"
+        - "{lib}/ucx/libuct_cma.so.*"
+        - "{lib}/ucx/libuct_ib.so.*"
+        - "{lib}/ucx/libuct_ib_efa.so.*"
+        - "{lib}/ucx/libuct_ib_mlx5.so.*"
+        - "{lib}/ucx/libuct_rdmacm.so.*"
+      libraries:
+        libgcc_s.so.1: {deb: [libgcc1 | libgcc-s1], rpm: [libgcc]}
+        libgomp.so.1: {deb: [libgomp1], rpm: [libgomp]}
+        libnuma.so.1: {deb: [libnuma1], rpm: [numactl-libs]}
+        libstdc++.so.6: {deb: [libstdc++6], rpm: [libstdc++]}
+        libz.so.1: {deb: [zlib1g], rpm: [zlib]}
+
+# From the version scripts of each release.
+rdma-symbol-versions:
+  "13": [IBVERBS_1.0, IBVERBS_1.1, RDMACM_1.0, MLX5_1.0]
+  "14": [MLX5_1.1]
+  "15": [MLX5_1.2]
+  "16": [RDMACM_1.1, MLX5_1.3]
+  "17": [MLX5_1.4]
+  "18": [MLX5_1.5]
+  "20": [IBVERBS_1.5, MLX5_1.6]
+  "21": [MLX5_1.7]
+  "22": [MLX5_1.8]
+  "23": [RDMACM_1.2, MLX5_1.9]
+  "24": [IBVERBS_1.6, MLX5_1.10, EFA_1.0]
+  "25": [IBVERBS_1.7, MLX5_1.11]
+  "26": [EFA_1.1]
+  "28": [IBVERBS_1.8, MLX5_1.12]
+  "29": [MLX5_1.13]
+  "30": [IBVERBS_1.9, MLX5_1.14]
+  "31": [IBVERBS_1.10, RDMACM_1.3, MLX5_1.15]
+  "32": [IBVERBS_1.11, MLX5_1.16]
+  "33": [MLX5_1.17]
+  "34": [IBVERBS_1.12, MLX5_1.18]
+  "35": [IBVERBS_1.13, MLX5_1.19]
+  "36": [IBVERBS_1.14, MLX5_1.20]
+  "37": [MLX5_1.21]
+  "38": [MLX5_1.22]
+  "40": [MLX5_1.23]
+  "42": [MLX5_1.24]
+  "43": [EFA_1.2]
+  "50": [EFA_1.3]
+  "54": [MLX5_1.25]
+  "59": [IBVERBS_1.15, EFA_1.4]
+  "60": [RDMACM_1.4]
+  "62": [IBVERBS_1.16, MLX5_1.26]
+  "63": [MLX5_1.25.1, MLX5_1.27, EFA_1.5]
+  "64": [IBVERBS_1.17, EFA_1.6]

@@ -6,6 +6,7 @@ set -eu
 
 # Every path is the same in each build, so a new patch version finds most of its objects cached.
 export CCACHE_DIR=/ccache CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime
+export CCACHE_STATSLOG=/tmp/ccache.log
 export PKG_CONFIG_SYSROOT_DIR=/sysroot
 export PKG_CONFIG_LIBDIR="/sysroot/usr/lib/$TRIPLET/pkgconfig:/sysroot/usr/lib64/pkgconfig"
 export PATH="/tmp/bin:$PATH" SOURCE_DATE_EPOCH=0
@@ -24,19 +25,16 @@ ln -s /usr/lib/llvm-14/bin/ld.lld /tmp/bin/ld
 cd /tmp/source
 tar --extract --file /source/archive --strip-components=1 --no-same-owner
 
-# A build that quietly leaves out a transport gives an image that quietly falls back to TCP.
-expect() {
-    for file in "$@"; do
-        [ -e "/out$file" ] || {
-            echo "error: the build did not produce $file" >&2
-            exit 1
-        }
-    done
+fail() {
+    printf 'error: %s\n' "$1" >&2
+    exit 1
 }
 
-keep_licences() {
+# finish NAME LICENCE...
+finish() {
     folder="/out/usr/share/licenses/$1"
     shift
     mkdir -p "$folder"
     install -m 644 "$@" "$folder"
+    echo "ccache: $(grep -c _cache_hit "$CCACHE_STATSLOG") objects reused, $(grep -cx cache_miss "$CCACHE_STATSLOG") compiled"
 }

@@ -12,5 +12,7 @@ cmake -S . -B /tmp/build -G Ninja -Wno-dev \
     -DNO_MAN_PAGES=1 -DNO_PYVERBS=1 -DENABLE_VALGRIND=0
 LAUNCHER=ccache DESTDIR=/out ninja -C /tmp/build install
 
-keep_licences rdma-core COPYING.*
-expect "$LIBDIR/libibverbs.so.1" "$LIBDIR/librdmacm.so.1" "$LIBDIR/libmlx5.so.1" /etc/libibverbs.d/mlx5.driver
+for file in "$LIBDIR/libibverbs.so.1" "$LIBDIR/librdmacm.so.1" "$LIBDIR/libmlx5.so.1" /etc/libibverbs.d/mlx5.driver; do
+    [ -e "/out$file" ] || fail "the build did not produce $file"
+done
+finish rdma-core COPYING.*

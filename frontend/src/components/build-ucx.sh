@@ -1,7 +1,24 @@
 # shellcheck shell=sh
-modules="uct_ib uct_rdmacm uct_cma"
+modules="ib rdmacm cma${CUDA_HOME:+ cuda}"
+for flag; do
+    case $flag in
+    --with-* | --without-* | --enable-* | --disable-*)
+        # configure's own check is off, because some versions lack some of our flags.
+        option=$(echo "${flag%%=*}" | sed 's/^--//; s/^without/with/; s/^disable/enable/; s/[-+.]/_/g')
+        grep -qxF -- "$option" configure || fail "this version's configure has no option ${flag%%=*}"
+        ;;
+    esac
+    case $flag in
+    --with-*=no | --with-*=guess) ;;
+    --with-*)
+        name=${flag#--with-}
+        case ${name%%=*} in
+        cuda | efa | gaudi | gda | gdrcopy | knem | mad | mlx5 | rocm | ugni | xpmem | ze) modules="$modules ${name%%=*}" ;;
+        esac
+        ;;
+    esac
+done
 if [ -n "$CUDA_HOME" ]; then
-    modules="$modules uct_cuda ucm_cuda"
     set -- --with-cuda="/sysroot$CUDA_HOME" "$@"
 else
     set -- --without-cuda "$@"
@@ -13,19 +30,22 @@ fi
 ./configure --quiet --build="$(uname -m)-gpufile-linux-gnu" --host="$TRIPLET" --with-sysroot=/sysroot \
     --prefix=/usr --libdir="$LIBDIR" --sysconfdir=/etc \
     --disable-logging --disable-debug --disable-assertions --disable-params-check --enable-mt \
-    --disable-static --disable-openmp --disable-dependency-tracking --disable-doxygen-doc \
+    --disable-static --disable-openmp --disable-dependency-tracking --disable-doxygen-doc --disable-numa \
     --with-verbs=/sysroot/usr --with-rdmacm=/sysroot/usr \
     --without-java --without-go --without-knem --without-xpmem --without-rocm --without-ze \
     --without-gdrcopy --without-fuse3 --without-bfd --without-gda --without-mad --disable-option-checking \
     CC=cc CXX=c++ LD=ld AR=ar NM=nm RANLIB=ranlib STRIP=: \
     CFLAGS="-O3 -g0 -w" CXXFLAGS="-O3 -g0 -w" LDFLAGS="-Wl,-s -Wl,--as-needed" "$@"
 
+# It only warns about much of what it cannot find, and the image would then fall back to TCP.
+for module in $modules; do
+    grep -qE "_MODULES \".*:${module}[:\"]" config.h ||
+        fail "configure has left out UCX's $module transport: it is turned off, or its libraries are missing"
+done
+
 # The top level would also build test programs and examples.
-echo "SUBDIRS := \$(filter src/%,\$(SUBDIRS))" >>Makefile
+echo "SUBDIRS := \$(filter src/% cmake config,\$(SUBDIRS))" >>Makefile
 LAUNCHER=ccache make --silent -j"$(nproc)"
 make --silent -j"$(nproc)" LIBTOOLFLAGS=--quiet DESTDIR=/out install >/dev/null
 
-keep_licences ucx LICENSE
-for module in $modules; do
-    expect "$LIBDIR/ucx/lib$module.so.0"
-done
+finish ucx LICENSE

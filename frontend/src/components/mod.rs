@@ -6,6 +6,8 @@ pub mod cudnn;
 pub mod hardware;
 pub mod nccl;
 pub mod nvidia;
+pub mod packaging;
+pub mod prebuilt;
 pub mod setup;
 
 use std::collections::BTreeMap;
@@ -54,7 +56,7 @@ impl Component {
             Self::Cuda => &["version", "libraries", "static", "compat"],
             Self::Cudnn | Self::Nccl => &["version"],
             Self::RdmaCore => &["version", "url", "sha256"],
-            Self::Ucx => &["version", "url", "sha256", "configure"],
+            Self::Ucx => &["version", "from", "url", "sha256", "configure"],
         }
     }
 

@@ -40,12 +40,14 @@ pub enum Family {
     Rpm,
 }
 
-/// Files that we compiled, on their way into a package.
+/// Files on their way into a package of ours.
 pub struct Parcel<'a> {
     pub record: &'a Record,
     /// Other packages that this one stands in for.
     pub replaces: &'a [String],
     pub license: &'a str,
+    /// What gpufile did to the files, such as `compiled`.
+    pub made: &'a str,
     pub arch: Arch,
     pub root: &'a Path,
     /// Absolute paths under `root`, of files and links.
@@ -67,12 +69,16 @@ impl Family {
         }
     }
 
-    /// The version of a package that we compile.
+    /// The version of a package that we make.
     pub fn own_version(self, upstream: &Version) -> PackageVersion {
         match self {
             Self::Deb => format!("{upstream}-1gpufile").as_str().into(),
             Self::Rpm => format!("{upstream}-1.gpufile").as_str().into(),
         }
+    }
+
+    pub fn is_own_version(self, version: &PackageVersion) -> bool {
+        version.upstream().is_some_and(|upstream| self.own_version(&upstream) == *version)
     }
 
     /// The packages of a vendor repository, and the key that signed its index.

@@ -9,8 +9,8 @@ use crate::components::compiled::Build;
 use crate::components::cuda;
 use crate::distro::{Family, PackageFile};
 use crate::resolve::{Stack, Toolchain};
+use crate::steps::paths;
 use crate::steps::unpack::Purpose;
-use crate::steps::{Job, package, paths};
 use crate::tree::{Layout, PathFilter};
 
 const PRELUDE: &str = include_str!("../components/build-prelude.sh");
@@ -71,7 +71,7 @@ impl Builder<'_> {
             let sysroot = self.stack(&State::scratch(), shared.iter().cloned().chain(cuda), &task);
             let installed = self.compile(stack, build, &compiler, &sysroot);
             shared.push(installed.clone());
-            self.package(stack, build, &installed)
+            self.package_build(stack, build, &installed)
         };
         stack.builds.iter().map(compile).collect()
     }
@@ -125,23 +125,5 @@ impl Builder<'_> {
             .root_keyed_by(self.cache_key(CacheKey::Contents))
             .run(compiler, self.step(&task))
             .at(paths::OUT)
-    }
-
-    fn package(&self, stack: &Stack, build: &Build, installed: &State) -> Layer {
-        let description = format!("{} {}", build.component, build.version);
-        let task =
-            Task::new(stack.platform, format_args!("package {description}"), Some(build.component.into()));
-        let job = package::Job {
-            platform: stack.platform,
-            family: stack.family,
-            layout: stack.layout.clone(),
-            build: build.clone(),
-        };
-        let outputs = self
-            .job(&Job::Package(job), &task)
-            .mount(paths::INPUT, Mount::read_only(installed))
-            .mount(paths::RECEIPTS, Mount::output(&State::scratch()))
-            .run(&State::scratch(), self.step(&task));
-        Layer::new(description, build.packages.clone(), &outputs)
     }
 }

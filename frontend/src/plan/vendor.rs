@@ -1,4 +1,4 @@
-//! The layers of NVIDIA's packages and archives.
+//! The layers of what vendors have compiled: NVIDIA's packages and archives, and UCX's releases.
 
 use gpufile_llb::llb::{Mount, State};
 use itertools::Itertools;
@@ -44,7 +44,8 @@ impl Builder<'_> {
                 Some(&component.map_or(Key::Packages, Into::into)),
             )
         };
-        vendor.iter().map(|package| package.component).unique().flat_map(of_component).collect()
+        let packages = vendor.iter().map(|package| package.component).unique().flat_map(of_component);
+        packages.chain(stack.prebuilt.iter().map(|prebuilt| self.repackage(stack, prebuilt))).collect()
     }
 
     /// An archive is unpacked through the links of the packages, so it waits for their receipts.

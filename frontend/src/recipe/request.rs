@@ -1,6 +1,7 @@
 //! What each key of a recipe means.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use indexmap::IndexMap;
 use strum::{IntoEnumIterator, VariantNames};
@@ -16,7 +17,7 @@ use crate::distro::Relation;
 use crate::fetch;
 use crate::image_name::ImageName;
 use crate::problem::{Key, suggestion};
-use crate::request::{ComponentRequest, Contents, Flavor, Request};
+use crate::request::{ComponentRequest, Contents, Flavor, Origin, Request};
 use crate::tags;
 use crate::template::Template;
 use crate::version::Wanted;
@@ -50,7 +51,7 @@ pub fn read(
             reader.refuse(line, "`base` is missing; name the image to build on, such as `base: ubuntu:22.04`")
         }
     };
-    let flavor = find("flavor", None).and_then(|entry| read_flavor(&mut reader, entry));
+    let flavor = find("flavor", None).and_then(|entry| one_of::<Flavor>(&mut reader, "flavor", entry));
     let platforms = find("platforms", None).map(|entry| reader.list::<Arch>(entry)).unwrap_or_default();
     let mut components: BTreeMap<_, _> = Component::iter()
         .filter_map(|component| {
@@ -95,11 +96,11 @@ fn entry<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
     entries.iter().find(|entry| entry.key == key && !matches!(entry.node.value, Value::False))
 }
 
-fn read_flavor(reader: &mut Reader, entry: &Entry) -> Option<Flavor> {
-    let text = reader.text("flavor", &entry.node)?;
+fn one_of<T: FromStr + VariantNames>(reader: &mut Reader, noun: &str, entry: &Entry) -> Option<T> {
+    let text = reader.text(&entry.key, &entry.node)?;
     text.parse().ok().or_else(|| {
-        let hint = suggestion(&text, Flavor::VARIANTS.iter().copied());
-        reader.refuse(entry.line, format!("unknown flavor `{text}`; {hint}"))
+        let hint = suggestion(&text, T::VARIANTS.iter().copied());
+        reader.refuse(entry.line, format!("unknown {noun} `{text}`; {hint}"))
     })
 }
 
@@ -114,6 +115,7 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
     };
     let url = entry(options, "url");
     let request = ComponentRequest {
+        from: entry(options, "from").and_then(|from| one_of(reader, "origin", from)),
         url: url.and_then(|url| reader.parsed("url", &url.node)),
         sha256: entry(options, "sha256").and_then(|sum| reader.parsed("sha256", &sum.node)),
         configure: entry(options, "configure")
@@ -133,6 +135,9 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
         Wanted::Distro if component != Component::RdmaCore => "only `rdma-core` can be `distro`",
         Wanted::Distro | Wanted::Latest if has_own_source => {
             "`url` and `sha256` need the number of the version"
+        }
+        _ if request.from == Some(Origin::Release) && request.has_build_options() => {
+            "`url`, `sha256` and `configure` are for compiling, so they cannot go with `from: release`"
         }
         _ if fetch::shown(address) != address => {
             "`url` cannot hold a user or password, which would end up in caches"
@@ -166,7 +171,7 @@ fn read_env(reader: &mut Reader, entry: &Entry, lines: &mut Lines) -> IndexMap<S
 /// One of CUDA's libraries, also as `cuBLAS` or `libcublas`.
 struct Library(String);
 
-impl std::str::FromStr for Library {
+impl FromStr for Library {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -185,7 +190,7 @@ impl std::str::FromStr for Library {
 /// `NAME` or `NAME=VERSION`.
 struct Package(Relation);
 
-impl std::str::FromStr for Package {
+impl FromStr for Package {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {

@@ -163,6 +163,9 @@ fn ambiguous_or_unsafe_values_are_refused() {
     for (line, expected) in [
         ("cuda: {version: 12, libraries: }", "leave it out for all"),
         ("cuda: {version: 12, static: no}", "`static` is `true` or `false`"),
+        ("ucx: {version: 1.16, from: src}", "unknown origin `src`; known: release, source"),
+        ("ucx: {version: 1.16, from: release, configure: [--with-dc]}", "cannot go with `from: release`"),
+        ("rdma-core: {version: 56, from: source}", "unknown key `from`"),
         ("platforms: linux/amd64,linux/arm64", "write a list"),
         ("ucx: {version: 1.2.3, url: 'https://me:secret@a/b'}", "cannot hold a user or password"),
     ] {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::select::Start;
 use super::{DistroFiles, Stack};
 use crate::catalog::{CATALOG, DistroPackages, PerFamily};
-use crate::components::Component;
+use crate::components::{Component, packaging};
 use crate::distro::{Answer, Base, Family, PackageFile, Query, Record, Relation, Requirement, Wish};
 use crate::fetch::Fetcher;
 use crate::problem::{Key, Problem};
@@ -35,7 +35,13 @@ impl Needs {
         ours: Vec<Record>,
     ) -> Result<Option<Self>, Problem> {
         let family = base.family;
-        let kept = base.installed.iter().filter(|record| !stack.remove.contains(&record.name));
+        let distro_rdma =
+            contents.components.get(&Component::RdmaCore).is_some_and(|r| r.version == Wanted::Distro);
+        // The distro's packages of the same names are installed over these.
+        let superseded =
+            packaging::made_by_us(Component::RdmaCore, base).filter(|_| distro_rdma).collect_vec();
+        let remove = stack.remove.iter().chain(superseded.iter().copied()).cloned().collect_vec();
+        let kept = base.installed.iter().filter(|record| !remove.contains(&record.name));
         let present = ours.iter().chain(kept).collect_vec();
         let is_met = |wanted: &Relation| {
             present.iter().any(|record| record.satisfies(wanted, family))
@@ -51,8 +57,6 @@ impl Needs {
 
         let rdma = &CATALOG.distro_rdma;
         let is_devel = contents.flavor == Flavor::Devel;
-        let distro_rdma =
-            contents.components.get(&Component::RdmaCore).is_some_and(|r| r.version == Wanted::Distro);
         let is_rebuilt_as_devel =
             start.rebuild.as_ref().is_some_and(|rebuild| rebuild.flavor == Flavor::Devel);
         let compiles = !stack.builds.is_empty();
@@ -70,7 +74,8 @@ impl Needs {
         ]);
         before.extend(ours.iter().flat_map(|record| &record.requires));
         let rebuilt = start.rebuild.iter().flat_map(|rebuild| rebuild.packages.iter().cloned());
-        let by_name = rebuilt.map(Requirement::from).collect_vec();
+        let by_name =
+            rebuilt.chain(superseded.into_iter().map(Relation::any)).map(Requirement::from).collect_vec();
         if stack.setup.needs_https {
             before.extend(&CATALOG.https.get(family).0);
         }
@@ -94,25 +99,15 @@ impl Needs {
             return Ok(None);
         }
         // Only the recipe's packages and the base's can need the libraries that we compile.
-        let uncompiled = stack
-            .builds
-            .iter()
-            .filter(|_| !after.is_empty() || !stack.remove.is_empty())
-            .flat_map(|build| build.packages.clone())
-            .collect();
+        let uncompiled =
+            stack.own_packages().filter(|_| !after.is_empty() || !remove.is_empty()).cloned().collect();
         if !after.is_empty() {
             after.extend(before.iter().cloned());
         }
         let wishes = [(before, true), (after, true), (sysroot.into_iter().cloned().collect(), false)]
             .map(|(requirements, onto_base)| Wish { requirements, onto_base });
         let ours = ours.iter().map(|record| Record { requires: Vec::new(), ..record.clone() }).collect();
-        let query = Query {
-            arch: stack.platform,
-            ours,
-            uncompiled,
-            remove: stack.remove.clone(),
-            wishes: wishes.into(),
-        };
+        let query = Query { arch: stack.platform, ours, uncompiled, remove, wishes: wishes.into() };
         Ok(Some(Self { family, distro: base.os.to_string(), query }))
     }
 

@@ -6,6 +6,7 @@
 mod agreement;
 mod closure;
 pub mod distro;
+mod packaged;
 mod repositories;
 pub mod select;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::arch::Arch;
 use crate::components::compiled::Build;
+use crate::components::prebuilt::Prebuilt;
 use crate::components::setup::Setup;
 use crate::components::{Component, Versions};
 use crate::distro::{Base, Family, ImageFile, PackageFile, Record};
@@ -48,6 +50,7 @@ pub struct Stack {
     pub vendor: Vec<VendorPackage>,
     pub archives: Vec<Archive>,
     pub builds: Vec<Build>,
+    pub prebuilt: Vec<Prebuilt>,
     /// The base's packages that ours take the place of.
     pub remove: Vec<String>,
     /// Written over the base before anything else.
@@ -56,6 +59,12 @@ pub struct Stack {
 }
 
 impl Stack {
+    /// The names of the packages that we make.
+    pub fn own_packages(&self) -> impl Iterator<Item = &String> {
+        let prebuilt = self.prebuilt.iter().flat_map(|prebuilt| &prebuilt.packages);
+        self.builds.iter().flat_map(|build| &build.packages).chain(prebuilt.map(|record| &record.name))
+    }
+
     fn empty(platform: Arch, base: &Base, repairs: Vec<ImageFile>) -> Self {
         Self {
             platform,
@@ -65,6 +74,7 @@ impl Stack {
             vendor: Vec::new(),
             archives: Vec::new(),
             builds: Vec::new(),
+            prebuilt: Vec::new(),
             remove: Vec::new(),
             repairs,
             setup: Setup::default(),

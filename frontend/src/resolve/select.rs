@@ -12,19 +12,16 @@ use super::repositories::{self, Gatherer};
 use super::vendor::{self, Choice};
 use super::{Archive, Stack, closure};
 use crate::arch::Arch;
-use crate::catalog::CATALOG;
-use crate::components::compiled::{self, Build, CudaSysroot};
-use crate::components::cuda::Release;
 use crate::components::nvidia::Repository;
-use crate::components::{Component, Versions, hardware, setup};
-use crate::distro::{Available, Base, Record, archived};
-use crate::fetch::{Download, Fetcher};
+use crate::components::{Component, Versions, compiled, hardware, packaging, setup};
+use crate::distro::{Base, Record, archived};
+use crate::fetch::Fetcher;
 use crate::problem::Problem;
 use crate::request::Contents;
 use crate::site::Site;
 use crate::steps::repair::withholding_logins;
 use crate::tags::Rebuild;
-use crate::version::{Version, Wanted};
+use crate::version::Wanted;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
@@ -79,8 +76,6 @@ pub struct Selector<'a> {
     pub fetcher: &'a Fetcher,
 }
 
-type Sources = BTreeMap<Component, (Version, Download)>;
-
 impl Selector<'_> {
     pub fn select(&self) -> Result<BTreeMap<Arch, Selection>> {
         let Job { contents, starts } = self.job;
@@ -101,15 +96,14 @@ impl Selector<'_> {
             Err(_) if !needs_nvidia => None,
             choice => choice?,
         };
-        let mut sources = Sources::new();
+        let mut packaged = Versions::new();
         for (&component, request) in &contents.components {
             if component.build_script().is_some() && request.version != Wanted::Distro {
-                sources
-                    .insert(component, compiled::choose_source(component, request, self.site, self.fetcher)?);
+                packaged.insert(component, compiled::choose_version(component, request, self.site)?);
             }
         }
         let for_platform = |&arch: &Arch| {
-            let selection = self.select_for(arch, choice.as_ref(), &sources);
+            let selection = self.select_for(arch, choice.as_ref(), &packaged);
             let on_platform = |error: anyhow::Error| {
                 error.downcast::<Problem>().map_or_else(|other| other, |p| p.on(arch).into())
             };
@@ -136,7 +130,7 @@ impl Selector<'_> {
         crate::parallel::map(&platforms, gather).map(BTreeMap::from_iter)
     }
 
-    fn select_for(&self, arch: Arch, choice: Option<&Choice>, sources: &Sources) -> Result<Selection> {
+    fn select_for(&self, arch: Arch, choice: Option<&Choice>, packaged: &Versions) -> Result<Selection> {
         let (contents, start, base) = (&self.job.contents, &self.job.starts[&arch], &self.bases[&arch]);
         let mut stack = Stack::empty(arch, base, withholding_logins(archived::repairs(base, arch)?));
         let mut ours: Vec<Record> = Vec::new();
@@ -155,44 +149,13 @@ impl Selector<'_> {
             stack.archives.push(Archive { download: repositories::download(file, self.site), extract });
         }
 
-        let mut displaced: Vec<String> = Vec::new();
-        for (&component, (version, source)) in sources {
-            let cuda = release.filter(|_| component == Component::Ucx).map(cuda_sysroot).transpose()?;
-            let packages = compiled::shipped_packages(
-                component,
-                base,
-                contents.flavor,
-                &contents.packages,
-                cuda.is_some(),
-            );
-            let configure = contents.components[&component].configure.clone();
-            let build = Build {
-                component,
-                version: version.clone(),
-                source: source.clone(),
-                configure,
-                cuda,
-                packages,
-            };
-            for (package, record) in build.records(base.family) {
-                displaced.extend(package.replaces.iter().cloned());
-                ours.push(record);
-            }
-            stack.versions.insert(component, version.clone());
-            stack.builds.push(build);
+        for (&component, version) in packaged {
+            ours.extend(self.add_packaged(&mut stack, component, version, release)?);
         }
-        displaced.extend(ours.iter().map(|record| record.name.clone()));
-        stack.remove = displaced.into_iter().filter(|name| base.package(name).is_some()).sorted().collect();
+        let displaced = packaged.keys().flat_map(|&component| packaging::displaced(component, base.family));
+        let displaced = displaced.chain(ours.iter().map(|record| &record.name));
+        stack.remove =
+            displaced.filter(|name| base.package(name).is_some()).cloned().sorted().dedup().collect();
         Ok(Selection { needs: Needs::of(contents, start, base, &stack, ours)?, stack })
     }
-}
-
-fn cuda_sysroot(release: &Release) -> Result<CudaSysroot, Problem> {
-    let packages = release.packages(&CATALOG.cuda_sysroot)?;
-    let borrowed = packages.iter().any(|package| package.borrowed);
-    Ok(CudaSysroot {
-        version: release.version.clone(),
-        files: packages.into_iter().map(Available::file).collect(),
-        borrowed,
-    })
 }

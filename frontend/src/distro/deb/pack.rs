@@ -1,4 +1,4 @@
-//! Makes debs: of files that we compiled, and hollow ones for files that came out of an rpm.
+//! Makes debs: of files that we package ourselves, and hollow ones for files that came out of an rpm.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -38,7 +38,7 @@ pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
             conffiles.extend(file.starts_with("/etc/").then(|| format!("{file}\n")));
         }
     }
-    let mut control = control(parcel.record, parcel.replaces, parcel.arch, bytes, "compiled")?;
+    let mut control = control(parcel.record, parcel.replaces, parcel.arch, bytes, parcel.made)?;
     if !conffiles.is_empty() {
         append_file(&mut control, "conffiles", 0o644, conffiles.as_bytes())?;
     }

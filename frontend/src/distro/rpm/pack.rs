@@ -1,4 +1,4 @@
-//! Makes an rpm of files that we compiled.
+//! Makes an rpm of files that we package ourselves.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -14,10 +14,10 @@ use crate::distro::{Operator, Parcel, Relation};
 use crate::tree::under;
 
 pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
-    let Parcel { record, license, arch, .. } = parcel;
+    let Parcel { record, license, made, arch, .. } = parcel;
     let (version, release) =
         record.version.as_str().split_once('-').context("our versions have a release")?;
-    let summary = format!("{}, compiled by gpufile", record.name);
+    let summary = format!("{}, {made} by gpufile", record.name);
     let mut builder = PackageBuilder::new(&record.name, version, license, arch.rpm(), &summary);
     builder
         .using_config(BuildConfig::v4().source_date(0u32).compression(CompressionType::None))

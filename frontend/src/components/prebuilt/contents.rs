@@ -1,0 +1,64 @@
+//! What a release's packages hold, and what that needs in order to load.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use goblin::elf::Elf;
+
+use crate::catalog::CATALOG;
+use crate::components::Component;
+use crate::components::packaging::{self, Files};
+use crate::distro::Family;
+use crate::tree::{Layout, PathFilter, Tree, decompress, under};
+
+const DEB_MAGIC: &[u8] = b"!<arch>";
+
+/// Writes the files that we ship under `root`.
+pub fn unpack(component: Component, family: Family, asset: &Path, root: &Path) -> Result<Files> {
+    let releases = CATALOG.sources[&component].releases.as_ref().context("it has no release packages")?;
+    let libraries = releases.library_directory.get(family);
+    let kept = releases.keep.iter().map(|pattern| PathFilter::Include(pattern.replace("{lib}", libraries)));
+    let filters: Vec<_> = [PathFilter::Exclude("*".into())].into_iter().chain(kept).collect();
+    let mut tree = Tree::new(root, &Layout::default())?.trimming(&filters)?;
+    let mut file = BufReader::new(File::open(asset)?);
+    if file.fill_buf()?.starts_with(DEB_MAGIC) {
+        family.unpack(asset, &mut tree)?;
+    } else {
+        for member in tar::Archive::new(decompress(file)?).entries()? {
+            let mut member = member?;
+            let name = member.path()?.display().to_string();
+            if name.ends_with(&format!(".{family}")) && !name.contains("-debug") {
+                let mut package = tempfile::NamedTempFile::new()?;
+                io::copy(&mut member, &mut package)?;
+                family.unpack(package.path(), &mut tree).with_context(|| format!("cannot unpack {name}"))?;
+            }
+        }
+    }
+    tree.finish()?;
+    packaging::assign_files(component, family, root, libraries)
+}
+
+#[derive(Default)]
+pub struct Imports {
+    pub sonames: BTreeSet<String>,
+    pub symbol_versions: BTreeSet<String>,
+}
+
+impl Imports {
+    pub fn of(root: &Path, files: &[String]) -> Result<Self> {
+        let mut imports = Self::default();
+        for path in files.iter().map(|file| under(root, Path::new(file))).filter(|path| !path.is_symlink()) {
+            let contents = fs::read(path)?;
+            let Ok(elf) = Elf::parse(&contents) else { continue };
+            imports.sonames.extend(elf.libraries.iter().map(ToString::to_string));
+            for library in elf.verneed.iter().flat_map(|section| section.iter()) {
+                let names = library.iter().filter_map(|version| elf.dynstrtab.get_at(version.vna_name));
+                imports.symbol_versions.extend(names.map(str::to_owned));
+            }
+        }
+        Ok(imports)
+    }
+}

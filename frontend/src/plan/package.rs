@@ -1,0 +1,49 @@
+//! The layers of the packages that we make.
+
+use gpufile_llb::llb::{Mount, State};
+
+use super::layers::Layer;
+use super::{Builder, Task};
+use crate::components::Component;
+use crate::components::compiled::Build;
+use crate::components::prebuilt::Prebuilt;
+use crate::distro::Record;
+use crate::request::Origin;
+use crate::resolve::Stack;
+use crate::steps::{Job, package, paths};
+
+impl Builder<'_> {
+    pub(super) fn package_build(&self, stack: &Stack, build: &Build, installed: &State) -> Layer {
+        self.package(stack, build.component, build.records(stack.family), Origin::Source, installed)
+    }
+
+    pub(super) fn repackage(&self, stack: &Stack, prebuilt: &Prebuilt) -> Layer {
+        let Prebuilt { component, version, asset, packages } = prebuilt;
+        let action = format_args!("download the release packages of {component} {version}");
+        let task = Task::new(stack.platform, action, Some((*component).into()));
+        let folder = self.fetch([(package::ASSET.to_owned(), asset.clone())].into(), &task);
+        self.package(stack, *component, packages.clone(), Origin::Release, &folder)
+    }
+
+    fn package(
+        &self,
+        stack: &Stack,
+        component: Component,
+        packages: Vec<Record>,
+        origin: Origin,
+        input: &State,
+    ) -> Layer {
+        let Stack { platform, family, .. } = *stack;
+        let description = format!("{component} {}", stack.versions[&component]);
+        let task = Task::new(platform, format_args!("package {description}"), Some(component.into()));
+        let names = packages.iter().map(|record| record.name.clone()).collect();
+        let job =
+            package::Job { platform, family, layout: stack.layout.clone(), component, packages, origin };
+        let outputs = self
+            .job(&Job::Package(job), &task)
+            .mount(paths::INPUT, Mount::read_only(input))
+            .mount(paths::RECEIPTS, Mount::output(&State::scratch()))
+            .run(&State::scratch(), self.step(&task));
+        Layer::new(description, names, &outputs)
+    }
+}

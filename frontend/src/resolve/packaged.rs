@@ -1,0 +1,75 @@
+//! Decides, for one platform, between compiling a component and taking its release packages.
+
+use anyhow::{Result, bail};
+
+use super::Stack;
+use super::select::Selector;
+use crate::catalog::CATALOG;
+use crate::components::compiled::{self, Build, CudaSysroot};
+use crate::components::cuda::Release;
+use crate::components::prebuilt::{Search, Target};
+use crate::components::{Component, packaging};
+use crate::distro::{Available, Record};
+use crate::problem::Problem;
+use crate::request::Origin;
+use crate::version::Version;
+
+impl Selector<'_> {
+    /// Returns the records of the packages that it adds.
+    pub(super) fn add_packaged(
+        &self,
+        stack: &mut Stack,
+        component: Component,
+        version: &Version,
+        cuda: Option<&Release>,
+    ) -> Result<Vec<Record>> {
+        let (contents, base) = (&self.job.contents, &self.bases[&stack.platform]);
+        let request = &contents.components[&component];
+        let cuda = cuda.filter(|_| component == Component::Ucx);
+        let cuda_version = cuda.map(|release| &release.version);
+        let packages = packaging::shipped(component, base, contents, cuda.is_some());
+        let records = packaging::records(component, version, &packages, cuda_version, base.family);
+        stack.versions.insert(component, version.clone());
+
+        let must_compile = request.from == Some(Origin::Source) || request.has_build_options();
+        if let Some(releases) = CATALOG.sources[&component].releases.as_ref().filter(|_| !must_compile) {
+            let (os, family, platform) = (&base.os, base.family, stack.platform);
+            let target = Target { version, os, family, platform, cuda: cuda_version };
+            let rdma_core = stack.versions.get(&Component::RdmaCore);
+            let search = Search { component, releases, target, rdma_core, packages: &records };
+            match search.run(self.site, self.fetcher)? {
+                Ok(prebuilt) => {
+                    let records = prebuilt.packages.clone();
+                    stack.prebuilt.push(prebuilt);
+                    return Ok(records);
+                }
+                Err(reason) => {
+                    let unfit = format!("no release package of {component} {version} fits: {reason}");
+                    if request.from == Some(Origin::Release) {
+                        bail!(Problem::new(component, format!("{unfit}. Without `from`, it is compiled")));
+                    }
+                    eprintln!("on {platform}, {unfit}. It will be compiled");
+                }
+            }
+        }
+        stack.builds.push(Build {
+            component,
+            version: version.clone(),
+            source: compiled::source_archive(component, version, request, self.site, self.fetcher)?,
+            configure: request.configure.clone(),
+            cuda: cuda.map(cuda_sysroot).transpose()?,
+            packages,
+        });
+        Ok(records)
+    }
+}
+
+fn cuda_sysroot(release: &Release) -> Result<CudaSysroot, Problem> {
+    let packages = release.packages(&CATALOG.cuda_sysroot)?;
+    let borrowed = packages.iter().any(|package| package.borrowed);
+    Ok(CudaSysroot {
+        version: release.version.clone(),
+        files: packages.into_iter().map(Available::file).collect(),
+        borrowed,
+    })
+}
