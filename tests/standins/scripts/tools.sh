@@ -2,7 +2,7 @@
 # Installs the tools that this machine lacks.
 
 missing=()
-for package in apt-utils binutils createrepo-c debian-archive-keyring gcc gcc-powerpc64le-linux-gnu gpg \
+for package in apt-utils binutils bzip2 createrepo-c debian-archive-keyring gcc gcc-powerpc64le-linux-gnu gpg \
     gpg-agent libc6-dev libc6-dev-ppc64el-cross mmdebstrap mount pigz python3.11 qemu-user rpm xz-utils; do
     status=$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null || true)
     [[ $status == installed ]] || missing+=("$package")

@@ -7,10 +7,13 @@ use crate::workshop::{Part, Workshop};
 
 const DOWNLOAD: &str = script!("lib-apt.sh", "debian-download.sh");
 const REPOSITORIES: &str = script!("lib-sign.sh", "debian-repositories.sh");
+const UPDATES: &str = script!("lib-apt.sh", "lib-sign.sh", "ubuntu-updates.sh");
 const IMAGES: &str = script!("lib-image.sh", "lib-foreign-root.sh", "debian-images.sh");
 
 pub struct Debian {
     pub repositories: Part,
+    /// Takes the place of one empty suite of `repositories`.
+    pub updates: Part,
     pub images: Part,
 }
 
@@ -25,5 +28,8 @@ pub fn build(workshop: &Workshop, keys: &Part) -> Result<Debian> {
     };
     let repositories = scripted("debian-repositories", REPOSITORIES, &[keys, &packages])?;
     let images = scripted("debian-images", IMAGES, &[keys, &packages, &repositories])?;
-    Ok(Debian { repositories, images })
+    let updates = workshop.part("ubuntu-updates", &[UPDATES], &[keys, &packages], |job| {
+        online_script(UPDATES, job).args([&job.output, keys.folder(), packages.folder()]).run()
+    })?;
+    Ok(Debian { repositories, updates, images })
 }

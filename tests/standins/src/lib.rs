@@ -13,6 +13,7 @@
 //! | CUDA 11.8.0, in [`Tier::Full`] | cudart, cuBLAS, nvcc, their headers, the driver's and NVML's stubs | Its other libraries; nvcc skips its check of the host compiler's version |
 //! | rdma-core 56.1 | The release archive, byte for byte | |
 //! | UCX 1.18.1 | The release's sources and `configure` | The archive, since Debian repacks it |
+//! | UCX's release packages | File names, the split into packages, paths | Only a few, and none of 1.18.1. The debs of every version hold Debian's UCX 1.13.1; the rpms and the CUDA modules do nothing |
 //!
 //! Indexes and packages are signed with keys made here, one for each vendor and three for CentOS. CentOS's
 //! public halves are in its packages; the others, with fingerprints, are at `files.lab.test/keys/`, and
@@ -33,6 +34,7 @@ mod parallel;
 mod rpm;
 mod table;
 mod tree;
+mod ucx;
 mod workshop;
 
 use std::path::{Path, PathBuf};
@@ -83,8 +85,10 @@ pub fn prepare(dir: &Path, tier: Tier) -> Result<StandIns> {
     let centos = centos::build(workshop, &almalinux)?;
     let sources = files::sources(workshop)?;
     let probes = files::probes(workshop)?;
+    let ucx = ucx::releases(workshop, &debian.updates)?;
 
-    let served = [keys, &debian.repositories, &almalinux, &centos, &nvidia, &sources, &probes];
+    let served =
+        [keys, &debian.repositories, &debian.updates, &almalinux, &centos, &nvidia, &sources, &ucx, &probes];
     Ok(StandIns {
         www: web_root(workshop, tier, &served)?.join("www"),
         images: [image::list(&debian.images)?, image::list(&almalinux)?, image::list(&centos)?].concat(),
@@ -108,10 +112,11 @@ fn signing_keys(workshop: &Workshop) -> Result<Part> {
     workshop.part("keys", &[SCRIPT], &[], |job| offline_script(SCRIPT, job).arg(&job.output).run())
 }
 
-/// Joins the `www` folders of `served`. With hard links, a running lab keeps its files when one is rebuilt.
+/// Joins the `www` folders of `served`, of which the later win. With hard links, a running lab keeps its
+/// files when one is rebuilt.
 fn web_root(workshop: &Workshop, tier: Tier, served: &[&Part]) -> Result<Part> {
     workshop.part(&format!("www-{}", tier.name()), &[], served, |job| {
         let folders = served.iter().map(|part| part.join("www"));
-        command::offline("cp").arg("-al").args(folders).arg(&job.output).run()
+        command::offline("cp").args(["-al", "--remove-destination"]).args(folders).arg(&job.output).run()
     })
 }

@@ -3,7 +3,7 @@
 mod cudnn;
 mod keyring;
 mod lab_packages;
-mod library;
+pub mod library;
 mod nccl;
 mod pool;
 mod real_binaries;
