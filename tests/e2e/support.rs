@@ -14,6 +14,12 @@ pub fn shared_lab() -> &'static Lab {
     LAB.as_ref().unwrap_or_else(|error| panic!("{error:?}"))
 }
 
+/// The same for slow tests, which so compile each thing once between them.
+pub fn shared_full_lab() -> &'static Lab {
+    static LAB: LazyLock<Result<Lab>> = LazyLock::new(|| Lab::start(ImageStore::Containerd, Tier::Full));
+    LAB.as_ref().unwrap_or_else(|error| panic!("{error:?}"))
+}
+
 /// A new folder in the lab's scratch space, holding `files` as pairs of name and contents.
 pub fn folder_with(lab: &Lab, files: &[(&str, &str)]) -> Result<PathBuf> {
     let folder = tempfile::tempdir_in(lab.scratch())?.keep();

@@ -16,7 +16,8 @@ Nothing left this machine. The lab's stand-ins were:
   almalinux:8 and its repositories   Debian 12's files as rpms, with the real rpm and dnf
   NVIDIA's repositories              NVIDIA's names and layout; real cudart and cuBLAS 11.8;
                                      cuDNN and the other libraries only report their version
-  rdma-core and UCX                  their real sources
+  rdma-core and UCX                  their real sources. Upstream also has UCX packages for
+                                     amd64, which a real build takes instead of compiling
 
 To build the same from the real vendors, with your own Docker:
   docker build -t gpufile .

@@ -13,25 +13,27 @@ use crate::project::{Project, log_of};
 const FOREIGN_RATIO_LIMIT: f64 = 1.3;
 const UNPACK_LIMIT_MIB: u64 = 256;
 
+/// `examples/hpc`, but compiled on every platform: a release package would make the comparison unfair.
+const FULL_STACK: &str = "base: almalinux:8\nplatforms: [linux/amd64, linux/ppc64le]\ncuda: 11.8.0\ncudnn: 8\nrdma-core: 56.1\nucx: {version: 1.18.1, from: source}";
+
 struct Scenario {
     name: &'static str,
     platform: &'static str,
-    /// None for `examples/hpc`.
-    recipe: Option<&'static str>,
+    recipe: &'static str,
 }
 
 const SCENARIOS: [Scenario; 4] = [
-    Scenario { name: "full-amd64", platform: "linux/amd64", recipe: None },
-    Scenario { name: "full-ppc64le", platform: "linux/ppc64le", recipe: None },
+    Scenario { name: "full-amd64", platform: "linux/amd64", recipe: FULL_STACK },
+    Scenario { name: "full-ppc64le", platform: "linux/ppc64le", recipe: FULL_STACK },
     Scenario {
         name: "huge-deb",
         platform: "linux/amd64",
-        recipe: Some("base: ubuntu:20.04\ncuda: 11.8.0\npackages: [lab-huge]"),
+        recipe: "base: ubuntu:20.04\ncuda: 11.8.0\npackages: [lab-huge]",
     },
     Scenario {
         name: "huge-rpm",
         platform: "linux/amd64",
-        recipe: Some("base: almalinux:8\ncuda: 11.8.0\npackages: [lab-huge]"),
+        recipe: "base: almalinux:8\ncuda: 11.8.0\npackages: [lab-huge]",
     },
 ];
 
@@ -90,8 +92,7 @@ pub fn run(filter: &str, runs: usize) -> Result<()> {
 /// Each run has a lab of its own: no image, no cache and an empty registry.
 fn measure(scenario: &Scenario) -> Result<Measured> {
     let lab = Lab::start(ImageStore::Containerd, Tier::Full)?;
-    let project =
-        scenario.recipe.map_or_else(|| Project::example(&lab, "hpc"), |recipe| Project::new(&lab, recipe))?;
+    let project = Project::new(&lab, scenario.recipe)?;
     let buildx = || timed(project.buildx(&["--platform", scenario.platform, "--push"]));
     let output = format!("--output=type=image,name={},push=true", project.image);
     let buildctl = || timed(project.buildctl(&[&format!("--opt=platform={}", scenario.platform), &output]));
