@@ -16,14 +16,16 @@ fn cut_off<'a>(lab: &'a Lab, project: &Project) -> Result<Project<'a>> {
     let moved = Project { lab, folder: project.folder.clone(), image: project.image.clone() };
     moved.run_script("docker image rm --force $(docker image ls --quiet)")?;
     lab.clear_build_cache()?;
-    lab.stop_servers()?;
+    // It is the only way to every host, the registries included.
+    moved.run_script("server=$(cat /run/nginx.pid); kill $server; tail --pid=$server --sleep-interval=0.05 --follow /dev/null")?;
     assert!(moved.run_script("curl https://registry-1.docker.io/v2/").is_err());
     Ok(moved)
 }
 
 /// Returns the digest of what it built.
 fn bake(project: &Project) -> Result<String> {
-    let flags = ["--provenance=false", "--metadata-file=baked.json", &format!("--set=*.tags={}", project.image)];
+    let flags =
+        ["--provenance=false", "--metadata-file=baked.json", &format!("--set=*.tags={}", project.image)];
     log_of(project.command("docker").args(BAKE).args(flags), true)?;
     let metadata: serde_json::Value = serde_json::from_slice(&fs::read(project.folder.join("baked.json"))?)?;
     Ok(metadata["image"]["containerimage.digest"].as_str().context("bake names no digest")?.to_owned())
@@ -34,7 +36,8 @@ fn a_vendored_dockerfile_builds_with_no_server_and_its_files_are_checked() -> Re
     let project = Project::new(shared_lab(), "base: ubuntu:20.04\nflavor: base\ncuda: 12.4.1")?;
     project.write("Dockerfile", "FROM recipe\nCOPY --from=debian:12-slim /etc/debian_version /copied\n")?;
     project.run_script("gpufile lock Dockerfile; gpufile vendor offline -f Dockerfile")?;
-    project.run_script("curl -fO https://files.lab.test/probe/amd64/cuda-versions; chmod +x cuda-versions")?;
+    project
+        .run_script("curl -fO https://files.lab.test/probe/amd64/cuda-versions; chmod +x cuda-versions")?;
 
     let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
     let project = cut_off(&lab, &project)?;

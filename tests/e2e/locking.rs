@@ -20,15 +20,21 @@ fn gpufile(project: &Project, arguments: &str) -> Result<String> {
 fn a_lock_holds_the_image_still_until_it_is_updated() -> Result<()> {
     let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
     let base = Project::new(&lab, "")?;
-    let publish_base = |edition| base.build_dockerfile(&format!("FROM ubuntu:20.04\nRUN echo {edition} >/edition"), &["--push"]);
+    let publish_base = |edition| {
+        base.build_dockerfile(&format!("FROM ubuntu:20.04\nRUN echo {edition} >/edition"), &["--push"])
+    };
     publish_base("old")?;
     let index = base.command("curl").arg(format!("{REPOSITORY}/Packages")).read()?;
-    let is_later = |stanza: &&str| ["Version: 12.4.1-", "Version: 2.21."].iter().any(|later| stanza.contains(later));
+    let is_later =
+        |stanza: &&str| ["Version: 12.4.1-", "Version: 2.21."].iter().any(|later| stanza.contains(later));
     let earlier: Vec<_> = index.split("\n\n").filter(|stanza| !is_later(stanza)).collect();
     lab.serve_deb_index(REPOSITORY, &earlier.join("\n\n"))?;
 
     let project = Project::new(&lab, &format!("base: {}\nflavor: base\ncuda: 12.4\nnccl: 2", base.image))?;
-    assert_has(&gpufile(&project, "lock")?, &["added base on ", "cuda 12.4.0, nccl 2.20.5", "wrote gpufile.lock"]);
+    assert_has(
+        &gpufile(&project, "lock")?,
+        &["added base on ", "cuda 12.4.0, nccl 2.20.5", "wrote gpufile.lock"],
+    );
     let lock = fs::read_to_string(project.folder.join("gpufile.lock"))?;
     let digest = project.pushed_digest(&["--build-arg=GPUFILE_LOCK=require"])?;
 
@@ -40,7 +46,10 @@ fn a_lock_holds_the_image_still_until_it_is_updated() -> Result<()> {
     assert_eq!(gpufile(&project, "lock")?, "gpufile.lock: nothing moved\n");
     let mut downloads = lab.requests()?.split_off(earlier);
     downloads.retain(|request| !request.url.contains("/v2/"));
-    assert!(!downloads.is_empty() && downloads.iter().all(|request| request.url.ends_with(".deb")), "{downloads:?}");
+    assert!(
+        !downloads.is_empty() && downloads.iter().all(|request| request.url.ends_with(".deb")),
+        "{downloads:?}"
+    );
 
     // A failure leaves the lock as it is.
     lab.fail(&format!("{REPOSITORY}/InRelease"), 403, 1)?;
@@ -56,7 +65,10 @@ fn a_lock_holds_the_image_still_until_it_is_updated() -> Result<()> {
     assert!(moved.contains("  [nccl] 2.20.5 -> 2.21.5\n") && !moved.contains("cudart"), "{moved}");
     project.build(&[])?;
     assert_eq!(project.run("amd64", VERSIONS)?, "12.4.0 2.21.5 old\n");
-    assert_has(&gpufile(&project, "lock --update")?, &["  [cuda] 12.4.0 -> 12.4.1\n", &format!("  [{}", base.image)]);
+    assert_has(
+        &gpufile(&project, "lock --update")?,
+        &["  [cuda] 12.4.0 -> 12.4.1\n", &format!("  [{}", base.image)],
+    );
     project.build(&[])?;
     assert_eq!(project.run("amd64", VERSIONS)?, "12.4.1 2.21.5 new\n");
 
@@ -80,7 +92,8 @@ fn a_lock_outlives_a_cuda_tag_and_pins_a_dockerfiles_other_images() -> Result<()
     let digest = publish(&cuda, "original")?;
     publish(&tool, "old")?;
     let project = Project::new(lab, "")?;
-    let dockerfile = format!("# syntax=gpufile\nFROM {}\nCOPY --from={} /edition /tool", cuda.image, tool.image);
+    let dockerfile =
+        format!("# syntax=gpufile\nFROM {}\nCOPY --from={} /edition /tool", cuda.image, tool.image);
     project.write("Dockerfile", &dockerfile)?;
     gpufile(&project, "lock Dockerfile")?;
     assert_has(&fs::read_to_string(project.folder.join("Dockerfile.lock"))?, &[&digest, "when-rebuilt"]);
@@ -116,7 +129,12 @@ fn a_compose_file_is_locked_in_one_command_and_stale_locks_stop_the_build() -> R
 
     assert_has(
         &shell(&folder, "COMPOSE_PROJECT_NAME=locked gpufile lock compose.yaml")?,
-        &["ubuntu:20.04 for linux/ppc64le", "debian:12-slim for linux/amd64", "wrote Dockerfile.lock", "wrote gpufile.lock"],
+        &[
+            "ubuntu:20.04 for linux/ppc64le",
+            "debian:12-slim for linux/amd64",
+            "wrote Dockerfile.lock",
+            "wrote gpufile.lock",
+        ],
     );
     shell(
         &folder,
@@ -127,7 +145,10 @@ fn a_compose_file_is_locked_in_one_command_and_stale_locks_stop_the_build() -> R
     let gap = "gpufile.lock does not cover docker.io/library/ubuntu:20.04 on linux/amd64: the nearest entry differs in `base`";
     assert_has(&refusal(&format!("{build} ."))?, &[gap, "run `gpufile lock gpufile.yaml", ">>> base"]);
     assert_has(&refusal("gpufile check")?, &[gap]);
-    assert_has(&refusal("docker buildx build --build-arg BASE=debian:12-slim .")?, &["Dockerfile.lock does not cover"]);
+    assert_has(
+        &refusal("docker buildx build --build-arg BASE=debian:12-slim .")?,
+        &["Dockerfile.lock does not cover"],
+    );
 
     let print = "BUILDX_EXPERIMENTAL=1 docker buildx build --print=lock -f gpufile.yaml .";
     shell(&folder, &format!("{print} | sed 's/$/\\r/' >new; mv new gpufile.lock; gpufile check; {build} ."))?;

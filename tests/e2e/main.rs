@@ -1,5 +1,6 @@
 //! End-to-end tests, against a real Docker engine in the lab.
 
+mod air_gap;
 mod caching;
 mod clusters;
 mod contexts;
@@ -10,6 +11,7 @@ mod dockerfile_replacements;
 mod install;
 mod lab;
 mod listing;
+mod locking;
 mod mirrors;
 mod mistakes;
 mod options;

@@ -67,8 +67,7 @@ fn facts(Pins { base, stack, distro, .. }: &Pins) -> Facts {
     let mut facts = Facts::from([image_fact(base)]);
     if let Some(stack) = stack {
         for (component, version) in &stack.versions {
-            let source = stack.builds.iter().find(|build| build.component == *component);
-            let source = source.map(|build| build.source.sha256.hex()).unwrap_or_default();
+            let source = stack.upstream_file(*component).map(|file| file.sha256.hex()).unwrap_or_default();
             facts.insert(format!("[{component}]"), (version.to_string(), source));
         }
         facts.extend(stack.vendor.iter().map(|package| file_fact("", &package.file)));

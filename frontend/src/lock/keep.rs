@@ -134,13 +134,13 @@ impl Pins {
                 }
             }
         }
-        for build in stack.builds.iter_mut().filter(|build| !update.moves(Part::Component(build.component))) {
-            // Where upstream publishes no checksum, the lock's is all that says what the file was.
-            let was = old_stack
-                .builds
-                .iter()
-                .find(|was| was.source.url == build.source.url && build.source.size.is_some());
-            was.into_iter().for_each(|was| build.source.clone_from(&was.source));
+        // Where upstream publishes no checksum, the lock's is all that says what the file was.
+        let sources = stack.builds.iter_mut().map(|build| (build.component, &mut build.source));
+        let assets = stack.prebuilt.iter_mut().map(|prebuilt| (prebuilt.component, &mut prebuilt.asset));
+        for (component, download) in sources.chain(assets) {
+            let was_learnt = download.size.is_some() && !update.moves(Part::Component(component));
+            let was = old_stack.upstream_file(component).filter(|was| was_learnt && was.url == download.url);
+            was.into_iter().for_each(|was| download.clone_from(was));
         }
         if self.base == old.base && !update.moves(Part::Packages) {
             let keep = |new: &mut Vec<PackageFile>, old: &Vec<PackageFile>| {

@@ -44,7 +44,7 @@ impl Builder<'_> {
     /// Stacks the layers on `below`, and makes their packages installed ones.
     pub(super) fn register(&self, stack: &Stack, below: &State, layers: &[Layer]) -> State {
         let vendor = stack.vendor.iter().map(|package| &package.file.name);
-        let names = vendor.chain(stack.builds.iter().flat_map(|build| &build.packages));
+        let names = vendor.chain(stack.own_packages());
         let job = register::Job {
             family: stack.family,
             packages: placed(names.map(String::as_str), layers),

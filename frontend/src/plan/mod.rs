@@ -6,6 +6,7 @@ mod config;
 mod install;
 mod layers;
 mod online;
+mod package;
 mod repair;
 mod resolving;
 mod vendor;

@@ -22,7 +22,8 @@ impl Builder<'_> {
             .chain(toolchain.iter().flat_map(|toolchain| &toolchain.files));
         let downloads = (packages.map(|package| &package.download))
             .chain(stack.archives.iter().map(|archive| &archive.download))
-            .chain(stack.builds.iter().map(|build| &build.source));
+            .chain(stack.builds.iter().map(|build| &build.source))
+            .chain(stack.prebuilt.iter().map(|prebuilt| &prebuilt.asset));
         let files = downloads.map(|download| (download.sha256.hex(), download.clone())).collect();
         self.fetch(files, &Task::new(stack.platform, "download everything", None))
     }

@@ -65,6 +65,16 @@ impl Stack {
         self.builds.iter().flat_map(|build| &build.packages).chain(prebuilt.map(|record| &record.name))
     }
 
+    /// The source archive or release that a component's packages are made from.
+    pub fn upstream_file(&self, component: Component) -> Option<&Download> {
+        let source = self.builds.iter().find(|build| build.component == component).map(|build| &build.source);
+        source.or(self
+            .prebuilt
+            .iter()
+            .find(|release| release.component == component)
+            .map(|release| &release.asset))
+    }
+
     fn empty(platform: Arch, base: &Base, repairs: Vec<ImageFile>) -> Self {
         Self {
             platform,

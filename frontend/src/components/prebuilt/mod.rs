@@ -85,7 +85,7 @@ impl Search<'_> {
 /// Nobody publishes checksums of these files. None if there is no such file.
 fn download(url: &str, site: &Site, fetcher: &Fetcher) -> Result<Option<Download>> {
     if let Some(&sha256) = site.checksums.get(url) {
-        return Ok(Some(Download { url: url.to_owned(), sha256, size: None }));
+        return Ok(Some(Download::new(url, sha256, None)));
     }
     match fetcher.pin(url) {
         Err(error) if FetchError::is_missing(&error) => Ok(None),

@@ -170,6 +170,9 @@ def listed(package: dnf.package.Package, job: Json) -> Json:
 def grant_onto_base(base: dnf.Base, index: int, job: Json) -> Json:
     arch = job["arch"]
     base.reset(goal=True)
+    gone = set(job["remove"]) - {record["name"] for record in job["ours"]}
+    for package in base.sack.query().installed().filter(name=sorted(gone)):
+        base.package_remove(package)
     try:
         base.install(wish_name(index))
         base.resolve()

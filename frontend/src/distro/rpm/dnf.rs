@@ -50,6 +50,7 @@ pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer
         "output": ANSWERS,
         "ours": query.ours,
         "uncompiled": query.uncompiled,
+        "remove": query.remove,
         "wishes": query.wishes,
         "routes": {},
     });
