@@ -90,6 +90,8 @@ APT::Install-Recommends "false";
 APT::Install-Suggests "false";
 APT::Sandbox::User "root";
 APT::Update::Error-Mode "any";
+// What the cache remembers of a repository must not fail a build that an empty cache would pass.
+Acquire::AllowReleaseInfoChange "true";
 Acquire::ForceHash "SHA256";
 Acquire::GzipIndexes "false";
 Acquire::Languages "none";
