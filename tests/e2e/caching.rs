@@ -16,7 +16,7 @@ fn layers_outlive_a_new_base_and_a_change_of_another_component() -> Result<()> {
     other_base.build_dockerfile("FROM almalinux:8\nRUN touch /changed\nUSER nobody", &["--push"])?;
     let project =
         Project::new(lab, "args: {BASE: 'almalinux:8', CUDNN: 8}\nbase: $BASE\ncuda: 12.4.1\ncudnn: $CUDNN")?;
-    // From the top: registration, cuDNN, CUDA.
+    // From under the checks' report: registration, cuDNN, CUDA.
     let top_layers = |argument: &str| -> Result<Vec<serde_json::Value>> {
         project.build(&["--build-arg", argument, "--push"])?;
         let config = project.pushed_config("amd64")?;
@@ -25,6 +25,7 @@ fn layers_outlive_a_new_base_and_a_change_of_another_component() -> Result<()> {
             .context("no layers")?
             .iter()
             .rev()
+            .skip(1)
             .take(3)
             .cloned()
             .collect())

@@ -35,6 +35,7 @@ const DEB: Family = Family {
         "etc/apt/preferences.d/00-cuda-release",
         "etc/apt/sources.list.d/cuda.list",
         "etc/apt/trusted.gpg.d/nvidia-3bf863cc.gpg",
+        "etc/gpufile-report.json",
         "etc/ld.so.conf.d/nvidia.conf",
     ],
     later_use: "! dpkg --verify | grep -vE ' /usr/share/(doc|man|locale|info)/' || exit 1
@@ -49,6 +50,7 @@ const RPM: Family = Family {
     install: "dnf install -y --nogpgcheck --setopt=install_weak_deps=0 --repofrompath=oracle,$REPOSITORIES/rhel8/x86_64 $PACKAGES",
     dump: "rpm -qa --qf '[%{=NEVRA} %{FILENAMES} %{FILESTATES} %{FILEMODES} %{FILEDIGESTS}\\n]%{NEVRA} %{SHA256HEADER}\\n' | sort",
     not_compared: &[
+        "etc/gpufile-report.json",
         "etc/ld.so.conf.d/nvidia.conf",
         "etc/pki/rpm-gpg/RPM-GPG-KEY-NVIDIA",
         "etc/yum.repos.d/cuda.repo",

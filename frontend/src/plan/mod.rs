@@ -11,6 +11,7 @@ mod repair;
 mod resolving;
 mod vendor;
 mod vendored;
+mod verify;
 
 pub use builder::{Builder, Task};
 pub use config::starting_config;
@@ -28,6 +29,8 @@ use crate::resolve::{Resolved, Stack};
 pub struct Plan {
     pub filesystem: State,
     pub config: ImageConfig,
+    /// The report of the checks, which is also the top layer. Whoever builds the plan must read it.
+    pub report: Option<State>,
 }
 
 impl Builder<'_> {
@@ -39,7 +42,8 @@ impl Builder<'_> {
     ) -> Result<Plan, Problem> {
         let Resolved { base, stack, distro, toolchain, .. } = resolved;
         let mut config = config::configure(request, resolved, base_config)?;
-        let mut describe = |layer: &str| config.describe_layer(&format!("gpufile: {layer}"));
+        let mut history = Vec::new();
+        let mut describe = |layer: &str| history.push(format!("gpufile: {layer}"));
         let names = |packages: &[PackageFile]| packages.iter().map(|package| &package.name).join(" ");
 
         let mut filesystem = self.repaired_base(base, stack);
@@ -72,7 +76,15 @@ impl Builder<'_> {
                 self.install(stack, &filesystem, &distro.after, &[], "the recipe's packages", Key::Packages);
             describe(&format!("install {}", names(&distro.after)));
         }
-        Ok(Plan { filesystem, config })
+        // An exported cache holds only what the image is made of, so the report joins it.
+        let report = self.check_stack(request, resolved, (&filesystem, &config), base_config);
+        if let Some(report) = &report {
+            let task = Task::new(stack.platform, "add the report", None);
+            filesystem = self.stack(&filesystem, [report.clone()], &task);
+            describe("check the image");
+        }
+        history.iter().for_each(|layer| config.describe_layer(layer));
+        Ok(Plan { filesystem, config, report })
     }
 
     pub fn repaired_base(&self, base: &PinnedImage, stack: &Stack) -> State {

@@ -1,10 +1,11 @@
 //! Handing a build on to the Dockerfile frontend.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use buildkit_proto::moby::buildkit::v1::frontend as api;
+use futures_util::future::try_join_all;
 use serde_json::json;
 
 use super::{BuildError, BuildResult, Gateway};
@@ -81,14 +82,42 @@ impl<'a> Delegation<'a> {
             allow_result_array_ref: true,
             ..Default::default()
         };
-        let mut result =
-            self.gateway.client.clone().solve(request).await?.into_inner().result.unwrap_or_default();
-        // The daemon needs only the ids back, and whole graphs could pass its limit on a message.
-        match &mut result.result {
+        let reply = self.gateway.client.clone().solve(request).await?.into_inner();
+        Ok(BuildResult(reply.result.unwrap_or_default()))
+    }
+}
+
+impl BuildResult {
+    /// The files and configuration of each image that another frontend has planned. They are built
+    /// first, so that a failure quotes that frontend's build file.
+    pub async fn built_images(&self, gateway: &Gateway) -> Result<Vec<(State, ImageConfig)>, BuildError> {
+        let references = match &self.0.result {
+            Some(api::result::Result::Ref(reference)) => BTreeMap::from([(String::new(), reference)]),
+            Some(api::result::Result::Refs(map)) => {
+                map.refs.iter().map(|(platform, reference)| (format!("/{platform}"), reference)).collect()
+            }
+            _ => BTreeMap::new(),
+        };
+        let with_files = references.into_iter().filter(|(_, reference)| !reference.id.is_empty());
+        let building = with_files.map(async |(suffix, reference)| {
+            gateway.client.clone().evaluate(api::EvaluateRequest { r#ref: reference.id.clone() }).await?;
+            let read = || -> Result<_, Box<dyn std::error::Error>> {
+                let config = self.0.metadata.get(&format!("containerimage.config{suffix}"));
+                let files = State::import(reference.def.as_ref().ok_or("it has no definition")?)?;
+                Ok((files, serde_json::from_slice(config.ok_or("it has no configuration")?)?))
+            };
+            read().map_err(|error| BuildError::new(format!("cannot read the built image: {error}")))
+        });
+        try_join_all(building).await
+    }
+
+    /// The daemon needs only the ids back, and whole graphs could pass its limit on a message.
+    pub(super) fn without_graphs(mut self) -> api::Result {
+        match &mut self.0.result {
             Some(api::result::Result::Ref(reference)) => reference.def = None,
             Some(api::result::Result::Refs(map)) => map.refs.values_mut().for_each(|each| each.def = None),
             _ => {}
         }
-        Ok(BuildResult(result))
+        self.0
     }
 }

@@ -1,0 +1,63 @@
+//! `verify`, which checks any image through the user's builder.
+
+use std::io::{Write, stdout};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use strum::IntoEnumIterator;
+
+use super::buildx::{Buildx, Occasion};
+use crate::arch::Arch;
+use crate::components::Component;
+use crate::errand::Errand;
+use crate::image_name::ImageName;
+use crate::verify::{Finding, Report};
+
+#[derive(clap::Args)]
+pub struct VerifyArgs {
+    /// Any image that the builder has or can pull
+    image: ImageName,
+    /// Which of the image's platforms [default: the builder's own, if the image has it]
+    #[arg(long)]
+    platform: Option<Arch>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    buildx: Buildx,
+}
+
+impl VerifyArgs {
+    pub fn run(&self) -> Result<()> {
+        let errand = Errand::Verify { image: self.image.clone(), platform: self.platform };
+        let report: Report = self.buildx.ask(&errand, &Occasion::default())?;
+        let text = if self.json { serde_json::to_string_pretty(&report)? } else { table(&report) };
+        writeln!(stdout(), "{text}")?;
+        ensure!(report.errors().is_empty(), "{} fails its checks", self.image);
+        Ok(())
+    }
+}
+
+fn table(Report { platform, stack, driver, findings }: &Report) -> String {
+    let has = |component| stack.contains_key(&component);
+    let held = |component| match stack.get(&component) {
+        Some(Some(version)) => version.to_string(),
+        Some(None) => "of unknown version".to_owned(),
+        None if component == Component::RdmaCore && has(Component::Nccl) => {
+            "none, so NCCL uses TCP between hosts".to_owned()
+        }
+        None => "none".to_owned(),
+    };
+    let without_driver = if has(Component::Cuda) { "unknown for this CUDA" } else { "none needed" };
+    let driver = driver.as_ref().map_or(without_driver.to_owned(), |driver| format!("{driver} or later"));
+
+    let mut rows = vec![("platform".to_owned(), platform.to_string())];
+    rows.extend(Component::iter().map(|component| (component.to_string(), held(component))));
+    rows.push(("driver".to_owned(), driver));
+    rows.extend(findings.is_empty().then(|| ("findings".to_owned(), "none".to_owned())));
+    for Finding { severity, check, file, problem, remedy, .. } in findings {
+        rows.push((severity.to_string(), format!("{check}: {file} {problem}")));
+        rows.push((String::new(), remedy.clone()));
+    }
+    rows.iter().map(|(key, value)| format!("{key:<11}{value}")).join("\n")
+}

@@ -1,0 +1,129 @@
+//! Runs the checks, and turns their findings into a build's warnings and errors.
+
+use futures_util::future::try_join_all;
+use gpufile_llb::docker::BuildFile;
+use gpufile_llb::gateway::{BuildError, BuildResult, Gateway};
+use gpufile_llb::llb::State;
+use itertools::Itertools;
+use strum::{EnumString, VariantNames};
+
+use super::bases::{self, LookupFailure};
+use super::failure::Failure;
+use super::stacks::Stacks;
+use super::switches;
+use crate::arch::Arch;
+use crate::image_name::ImageName;
+use crate::plan::Builder;
+use crate::problem::{Key, Problem};
+use crate::recipe::Lines;
+use crate::verify::{Check, Finding, LIBRARY_PATH, REPORT_FILE, Report};
+
+const SWITCH: &str = "GPUFILE_VERIFY";
+const MAX_REPORT_BYTES: usize = 64 << 20;
+/// For one platform.
+const MAX_WARNINGS: usize = 3;
+const MAX_ERRORS: usize = 20;
+
+/// What a fault in a Dockerfile's final stage is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+enum Strictness {
+    Warn,
+    Error,
+}
+
+/// `step` is the check that [`Builder::plan`] gave, if any.
+pub async fn stack(gateway: &Gateway, builder: &Builder<'_>, step: Option<&State>) -> Result<(), Failure> {
+    let Some(step) = step else { return Ok(()) };
+    let report = read(gateway, step).await?;
+    if let Some(first) = report.errors().first() {
+        let problem = Problem::new(line_to_blame(first, builder.lines), describe(&report.errors()));
+        return Err(Failure::Unplannable(problem.on(report.platform)));
+    }
+    for warning in warnings(&report) {
+        gateway.warn(step, &warning, builder.location(&Key::Base).as_ref()).await?;
+    }
+    Ok(())
+}
+
+/// Builds a Dockerfile and, if the user asks, checks what comes of it.
+pub async fn final_stage(
+    stacks: &Stacks<'_>,
+    file: &BuildFile,
+    build: impl Future<Output = Result<BuildResult, BuildError>>,
+) -> Result<BuildResult, BuildError> {
+    let Some(strictness) = switches::read(stacks.options, SWITCH)? else { return build.await };
+    let (result, gateway, lines) = (build.await?, stacks.gateway, Lines::new());
+    let builder = stacks.builder(file, &lines, stacks.options.target.as_deref().unwrap_or_default());
+    let images = result.built_images(gateway).await?;
+    let checking = images.iter().map(async |(filesystem, config)| {
+        let platform = match Arch::try_from(&config.platform()) {
+            Ok(platform) => platform,
+            Err(reason) => {
+                let message = format!("{SWITCH} cannot check the image: {reason}");
+                return match strictness {
+                    Strictness::Warn => gateway.warn(&file.origin, &message, None).await,
+                    Strictness::Error => Err(BuildError::new(message)),
+                };
+            }
+        };
+        let report = read(gateway, &builder.check_image(filesystem, config, platform)).await?;
+        if strictness == Strictness::Error && !report.errors().is_empty() {
+            return Err(BuildError::new(format!("on {platform}, {}", describe(&report.errors()))));
+        }
+        for warning in warnings(&report) {
+            gateway.warn(&file.origin, &warning, None).await?;
+        }
+        Ok(())
+    });
+    try_join_all(checking).await?;
+    Ok(result)
+}
+
+/// Answers `gpufile verify`. With no platform given, the builder's own is preferred.
+pub async fn image(stacks: &Stacks<'_>, file: &BuildFile, name: &ImageName, platform: Option<Arch>) -> Result<Report, BuildError> {
+    let any = [Arch::native(), Arch::Amd64, Arch::Arm64, Arch::Ppc64le].into_iter().unique().collect();
+    let mut absences = Vec::new();
+    for platform in platform.map_or(any, |platform| vec![platform]) {
+        match bases::look_up(stacks, name, &platform.platform()).await {
+            Ok(found) => {
+                let lines = Lines::new();
+                let builder = stacks.builder(file, &lines, "");
+                let files = builder.image(&found.image, &platform.platform(), None);
+                return read(stacks.gateway, &builder.check_image(&files, &found.config, platform)).await;
+            }
+            Err(LookupFailure::Absent(cause)) => absences.push(cause),
+            Err(LookupFailure::Unknown(cause)) => return Err(BuildError::new(cause)),
+        }
+    }
+    Err(BuildError::new(absences.swap_remove(0)))
+}
+
+/// The step's result is a layer of its own, so this fetches no other from a remote cache.
+async fn read(gateway: &Gateway, step: &State) -> Result<Report, BuildError> {
+    let json = gateway.read_file(&gateway.solve(step).await?, REPORT_FILE, MAX_REPORT_BYTES).await?;
+    serde_json::from_slice(&json).map_err(|error| BuildError::new(format!("cannot read a report: {error}")))
+}
+
+fn line_to_blame(finding: &Finding, lines: &Lines) -> Key {
+    let variable = (finding.check == Check::Stub).then(|| Key::Env(LIBRARY_PATH.into()));
+    let mut suspects = variable.into_iter().chain(finding.component().map(Key::from)).chain([Key::Packages]);
+    suspects.find(|key| lines.contains_key(key)).unwrap_or(Key::Base)
+}
+
+fn describe(errors: &[&Finding]) -> String {
+    let more = (errors.len() > MAX_ERRORS).then(|| format!("and {} more", errors.len() - MAX_ERRORS));
+    let mut lines = errors.iter().take(MAX_ERRORS).map(ToString::to_string).chain(more);
+    format!("the image fails its checks:\n  {}", lines.join("\n  "))
+}
+
+fn warnings(report: &Report) -> Vec<String> {
+    let Report { platform, findings, .. } = report;
+    let shown = findings.iter().take(MAX_WARNINGS).map(|finding| {
+        format!("on {platform}, {}{finding}", if finding.inherited { "already in the base: " } else { "" })
+    });
+    let more = (findings.len() > MAX_WARNINGS).then(|| {
+        format!("on {platform}, the checks found {} more; `gpufile verify` lists them", findings.len() - MAX_WARNINGS)
+    });
+    shown.chain(more).collect()
+}

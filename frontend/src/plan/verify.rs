@@ -1,0 +1,73 @@
+//! The step that checks an image.
+
+use std::collections::BTreeSet;
+
+use gpufile_llb::docker::ImageConfig;
+use gpufile_llb::llb::{Exec, Mount, State};
+
+use super::{Builder, Task, starting_config};
+use crate::arch::Arch;
+use crate::catalog::CATALOG;
+use crate::components::Component;
+use crate::request::Request;
+use crate::resolve::Resolved;
+use crate::steps::{Job, paths};
+use crate::verify::{self, Blame, Settings};
+
+impl Builder<'_> {
+    /// The report on any image.
+    pub fn check_image(&self, image: &State, config: &ImageConfig, platform: Arch) -> State {
+        let job = verify::Job { settings: Settings::of(&starting_config(config, None), platform), blame: None };
+        self.check(job, image, |command| command)
+    }
+
+    /// The report on a stack, unless that is only a repaired base.
+    pub(super) fn check_stack(
+        &self,
+        request: &Request,
+        resolved: &Resolved,
+        (filesystem, config): (&State, &ImageConfig),
+        base_config: &ImageConfig,
+    ) -> Option<State> {
+        let (contents, platform) = (&request.contents, resolved.stack.platform);
+        let asks_nothing = contents.components.is_empty() && contents.packages.is_empty() && request.env.is_empty();
+        let is_for_repairs =
+            !resolved.stack.repairs.is_empty() || CATALOG.archived_images.matches(&request.base.short_name());
+        if asks_nothing && is_for_repairs && resolved.rebuild.is_none() {
+            return None;
+        }
+        let blame = Blame {
+            base: Settings::of(&starting_config(base_config, None), platform),
+            original: original(request, resolved, base_config),
+            whole: whole(request),
+        };
+        let job = verify::Job { settings: Settings::of(config, platform), blame: Some(blame) };
+        let base = self.large_input(Mount::read_only(&self.base(&resolved.base, platform)));
+        Some(self.check(job, filesystem, |command| command.mount(verify::BASE_MOUNT, base)))
+    }
+
+    fn check(&self, job: verify::Job, image: &State, add_mounts: impl FnOnce(Exec) -> Exec) -> State {
+        let task = Task::new(job.settings.platform, "check the image", None);
+        let command =
+            self.job(&Job::Verify(job), &task).mount(paths::INPUT, self.large_input(Mount::read_only(image)));
+        add_mounts(command).run(&State::scratch(), self.step(&task)).at(paths::OUT)
+    }
+}
+
+/// NVIDIA never published an image made of another distro's packages.
+fn original(request: &Request, resolved: &Resolved, pulled: &ImageConfig) -> BTreeSet<Option<Component>> {
+    let is_faithful = resolved.stack.vendor.iter().all(|package| package.borrowed.is_none());
+    let Some(rebuild) = resolved.rebuild.as_ref().filter(|_| is_faithful) else { return BTreeSet::new() };
+    let brought = rebuild.packages.iter().map(|package| Component::owning(&package.name));
+    let stated = Component::all_held_by(&starting_config(pulled, Some(rebuild))).into_keys();
+    let distro = request.contents.packages.is_empty().then_some(None);
+    brought.chain(stated).map(Some).chain(distro).collect()
+}
+
+/// Flags of the user's own may leave transports out.
+fn whole(request: &Request) -> BTreeSet<Component> {
+    let leaves_out =
+        |flag: &String| flag.starts_with("--without-") || flag.starts_with("--disable-") || flag.ends_with("=no");
+    let components = request.contents.components.iter();
+    components.filter(|(_, wanted)| !wanted.configure.iter().any(leaves_out)).map(|(name, _)| *name).collect()
+}

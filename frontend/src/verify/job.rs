@@ -1,0 +1,74 @@
+//! The build step that checks an image. A fault is its result and not its failure.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, FileTimes};
+use std::path::Path;
+use std::time::UNIX_EPOCH;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Check, Finding, Report, Settings, Severity, inspect};
+use crate::components::Component;
+use crate::tree::{Root, under};
+
+/// In the step's result, and so in the image. Its folder is never a link, which a layer would replace.
+pub const REPORT_FILE: &str = "/etc/gpufile-report.json";
+pub const BASE_MOUNT: &str = "/base";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub settings: Settings,
+    /// None for an image that is not a stack of ours, where every fault counts.
+    pub blame: Option<Blame>,
+}
+
+/// Tells the faults that a stack brings from those that its user cannot help.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Blame {
+    /// Those of the image at [`BASE_MOUNT`].
+    pub base: Settings,
+    /// The components that are the same packages as in the NVIDIA image that is being rebuilt.
+    /// `None` stands for the distro's.
+    pub original: BTreeSet<Option<Component>>,
+    /// The components that were asked for whole. Another package may bring just the part that it uses.
+    pub whole: BTreeSet<Component>,
+}
+
+impl Job {
+    pub fn run(&self, image: &Path, base: &Path, out: &Path) -> Result<()> {
+        let mut report = inspect(Root(image), &self.settings)?;
+        if let Some(blame) = self.blame.as_ref().filter(|_| !report.findings.is_empty()) {
+            blame.excuse(&mut report, &inspect(Root(base), &blame.base)?);
+        }
+        let file = under(out, Path::new(REPORT_FILE));
+        let folder = file.parent().unwrap_or(out);
+        fs::create_dir_all(folder)?;
+        fs::write(&file, serde_json::to_string_pretty(&report)? + "\n")?;
+        let epoch = FileTimes::new().set_accessed(UNIX_EPOCH).set_modified(UNIX_EPOCH);
+        [&file, folder, out].into_iter().try_for_each(|path| Ok(File::open(path)?.set_times(epoch)?))
+    }
+}
+
+impl Blame {
+    fn excuse(&self, report: &mut Report, base: &Report) {
+        let old: BTreeSet<_> = base.findings.iter().map(identity).collect();
+        for finding in &mut report.findings {
+            let component = finding.component();
+            // A recipe's `env` can put stubs on the path of any image.
+            let is_original = finding.check != Check::Stub && self.original.contains(&component);
+            finding.inherited = is_original || old.contains(&identity(finding));
+            let is_part = matches!(finding.check, Check::UcxModule | Check::VerbsProvider)
+                && component.is_none_or(|component| !self.whole.contains(&component));
+            if finding.inherited || is_part {
+                finding.severity = Severity::Warning;
+            }
+        }
+        report.tidy();
+    }
+}
+
+/// A file that could not load a library before is no new fault because it now finds too old a one.
+fn identity(finding: &Finding) -> (String, Result<String, Check>) {
+    (finding.file.clone(), finding.library.clone().ok_or(finding.check))
+}

@@ -1,0 +1,61 @@
+//! Checks an image by reading its files: natively, without running any of them, and without a GPU.
+//! `docs/verify.md` says what counts as a fault.
+
+mod checks;
+mod elf;
+mod facts;
+mod image;
+mod job;
+mod loader;
+mod loader_cache;
+mod report;
+mod stack;
+mod survey;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use anyhow::Result;
+use gpufile_llb::docker::ImageConfig;
+pub use job::{BASE_MOUNT, Blame, Job, REPORT_FILE};
+pub use loader::VARIABLE as LIBRARY_PATH;
+pub use report::{Check, Finding, Report, Severity};
+use serde::{Deserialize, Serialize};
+
+use crate::arch::Arch;
+use crate::components::{Component, hardware};
+use crate::tree::Root;
+use crate::version::Version;
+
+/// All that the checks need of an image's configuration, so that no other change to it repeats them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub platform: Arch,
+    pub path: String,
+    pub library_path: String,
+    pub stated_cuda: Option<Version>,
+}
+
+impl Settings {
+    pub fn of(config: &ImageConfig, platform: Arch) -> Self {
+        let variable = |name| config.env(name).unwrap_or_default().to_owned();
+        let (path, library_path) = (variable("PATH"), variable(LIBRARY_PATH));
+        Self { platform, path, library_path, stated_cuda: Component::Cuda.held_by(config) }
+    }
+}
+
+pub fn inspect(root: Root, settings: &Settings) -> Result<Report> {
+    let image = image::Image::scan(root, settings.platform)?;
+    let survey = survey::Survey::new(&image, settings);
+    let stack = stack::find(&survey, settings);
+    let cuda = stack.get(&Component::Cuda).and_then(Option::as_ref);
+    let (driver, findings) = (cuda.and_then(hardware::oldest_driver).cloned(), checks::all(&survey, cuda));
+    let mut report = Report { platform: settings.platform, stack, driver, findings };
+    report.tidy();
+    Ok(report)
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,7 @@
+//! Deliberately broken trees. The machine's own linker and `ldconfig` make their files.
+
+mod blame;
+mod linking;
+mod real_images;
+mod stack;
+mod tree;
