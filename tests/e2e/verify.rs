@@ -42,8 +42,8 @@ fn a_fault_fails_a_final_stage_only_on_request_and_never_a_stack_on_top() -> Res
     assert_has(&base.failure(&flags("GPUFILE_VERIFY=yes"))?, &["must be one of warn, error"]);
     assert_has(&base.failure(&flags("GPUFILE_VERIFY=error"))?, &["on linux/ppc64le, the image fails", STRAY]);
     let log = base.build(&flags("GPUFILE_VERIFY=warn"))?;
-    assert_has(&log, &[&format!("WARN: on linux/ppc64le, {STRAY}")]);
-    assert!(!log.contains("WARN: on linux/amd64"), "{log}");
+    assert_has(&log, &[&format!("- on linux/ppc64le, {STRAY}")]);
+    assert!(!log.contains("- on linux/amd64"), "{log}");
 
     assert_eq!(verify(&base, &[])?.0, Some(0));
     let (status, table) = verify(&base, &["--platform=linux/ppc64le"])?;
@@ -51,7 +51,7 @@ fn a_fault_fails_a_final_stage_only_on_request_and_never_a_stack_on_top() -> Res
     assert_eq!(status, Some(1));
 
     let stack = Project::new(shared_lab(), &format!("base: {}\nenv: {{A: b}}", base.image))?;
-    let warning = format!("WARN: on linux/ppc64le, already in the base: {STRAY}");
+    let warning = format!("- on linux/ppc64le, already in the base: {STRAY}");
     for _ in ["checked", "cached"] {
         assert_has(&stack.build(&["--platform=linux/ppc64le"])?, &[&warning]);
     }
@@ -63,7 +63,7 @@ fn a_sound_image_is_described_and_each_break_of_it_is_found() -> Result<()> {
     let recipe = "base: ubuntu:20.04\nflavor: base\ncuda: 12.4.1\nnccl: 2.21\nrdma-core: distro";
     let project = Project::new(shared_lab(), recipe)?;
     let log = project.build(&[])?;
-    assert!(!log.contains("WARN"), "{log}");
+    assert!(!log.contains("- on linux/amd64"), "{log}");
     let (status, printed) = verify(&project, &["--json"])?;
     let stack = json!({"cuda": "12.4.1", "nccl": "2.21.5", "rdma-core": "44.0"});
     let expected = json!({"platform": "linux/amd64", "stack": stack, "driver": "525.60.13", "findings": []});
@@ -71,7 +71,7 @@ fn a_sound_image_is_described_and_each_break_of_it_is_found() -> Result<()> {
     assert_eq!(project.run("amd64", "cat /etc/gpufile-report.json")?, printed);
 
     let breaks = "cd /usr/lib/x86_64-linux-gnu \
-        && rm /etc/libibverbs.d/mlx5.driver libnl-route-3.so.200* && cp libnl-3.so.200 librdmacm.so.1 \
+        && rm /etc/libibverbs.d/mlx5.driver libnl-route-3.so.200* && cp libmlx5.so.1 librdmacm.so.1 \
         && cp /usr/local/cuda/compat/libcuda.so.1 . && cp libnl-3.so.200 libucs.so.0 \
         && sed -i 's/+cuda12.4/+cuda11.8/' /var/lib/dpkg/status";
     project.build_dockerfile(&format!("# syntax=gpufile\nFROM recipe\nRUN {breaks}"), &[])?;

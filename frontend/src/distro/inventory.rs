@@ -20,7 +20,8 @@ pub fn files_with_optional_libraries(root: Root) -> BTreeSet<PathBuf> {
     let installed: BTreeSet<_> = stanzas.iter().filter_map(|stanza| stanza.get("Package")).collect();
     let does_without = |stanza: &&Paragraph| {
         let wishes = ["Recommends", "Suggests"].into_iter().filter_map(|field| stanza.get(field));
-        let mut names = wishes.flat_map(|list| list.split(',')).filter_map(|wish| wish.split_whitespace().next());
+        let mut names =
+            wishes.flat_map(|list| list.split(',')).filter_map(|wish| wish.split_whitespace().next());
         names.any(|name| is_shared_library(name) && !installed.contains(name))
     };
     let list_of = |stanza: &Paragraph| {

@@ -81,7 +81,12 @@ pub async fn final_stage(
 }
 
 /// Answers `gpufile verify`. With no platform given, the builder's own is preferred.
-pub async fn image(stacks: &Stacks<'_>, file: &BuildFile, name: &ImageName, platform: Option<Arch>) -> Result<Report, BuildError> {
+pub async fn image(
+    stacks: &Stacks<'_>,
+    file: &BuildFile,
+    name: &ImageName,
+    platform: Option<Arch>,
+) -> Result<Report, BuildError> {
     let any = [Arch::native(), Arch::Amd64, Arch::Arm64, Arch::Ppc64le].into_iter().unique().collect();
     let mut absences = Vec::new();
     for platform in platform.map_or(any, |platform| vec![platform]) {
@@ -123,7 +128,10 @@ fn warnings(report: &Report) -> Vec<String> {
         format!("on {platform}, {}{finding}", if finding.inherited { "already in the base: " } else { "" })
     });
     let more = (findings.len() > MAX_WARNINGS).then(|| {
-        format!("on {platform}, the checks found {} more; `gpufile verify` lists them", findings.len() - MAX_WARNINGS)
+        format!(
+            "on {platform}, the checks found {} more; `gpufile verify` lists them",
+            findings.len() - MAX_WARNINGS
+        )
     });
     shown.chain(more).collect()
 }

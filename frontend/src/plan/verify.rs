@@ -17,7 +17,8 @@ use crate::verify::{self, Blame, Settings};
 impl Builder<'_> {
     /// The report on any image.
     pub fn check_image(&self, image: &State, config: &ImageConfig, platform: Arch) -> State {
-        let job = verify::Job { settings: Settings::of(&starting_config(config, None), platform), blame: None };
+        let job =
+            verify::Job { settings: Settings::of(&starting_config(config, None), platform), blame: None };
         self.check(job, image, |command| command)
     }
 
@@ -30,7 +31,8 @@ impl Builder<'_> {
         base_config: &ImageConfig,
     ) -> Option<State> {
         let (contents, platform) = (&request.contents, resolved.stack.platform);
-        let asks_nothing = contents.components.is_empty() && contents.packages.is_empty() && request.env.is_empty();
+        let asks_nothing =
+            contents.components.is_empty() && contents.packages.is_empty() && request.env.is_empty();
         let is_for_repairs =
             !resolved.stack.repairs.is_empty() || CATALOG.archived_images.matches(&request.base.short_name());
         if asks_nothing && is_for_repairs && resolved.rebuild.is_none() {
@@ -66,8 +68,9 @@ fn original(request: &Request, resolved: &Resolved, pulled: &ImageConfig) -> BTr
 
 /// Flags of the user's own may leave transports out.
 fn whole(request: &Request) -> BTreeSet<Component> {
-    let leaves_out =
-        |flag: &String| flag.starts_with("--without-") || flag.starts_with("--disable-") || flag.ends_with("=no");
+    let leaves_out = |flag: &String| {
+        flag.starts_with("--without-") || flag.starts_with("--disable-") || flag.ends_with("=no")
+    };
     let components = request.contents.components.iter();
     components.filter(|(_, wanted)| !wanted.configure.iter().any(leaves_out)).map(|(name, _)| *name).collect()
 }

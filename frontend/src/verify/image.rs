@@ -112,10 +112,11 @@ impl<'a> Image<'a> {
         String::from_utf8_lossy(&self.bytes(path)).into_owned()
     }
 
-    /// What `pick` makes of the C strings that are compiled into a file.
+    /// What `pick` makes of the C strings that are compiled into a file. Other data may run into their start.
     pub fn constants<T>(&self, path: &Path, pick: impl Fn(&str) -> Option<T>) -> Vec<T> {
         let bytes = self.bytes(path);
-        let strings = bytes.split(|&byte| byte == 0).filter(|string| string.len() > 3);
+        let runs = bytes.split(|&byte| byte == 0).filter(|run| run.len() > 3);
+        let strings = runs.filter_map(|run| run.rsplit(|byte| !(b' '..=b'~').contains(byte)).next());
         strings.filter_map(|string| pick(str::from_utf8(string).ok()?)).collect()
     }
 

@@ -56,7 +56,8 @@ impl<'a> Loader<'a> {
         for file in more.chain([SETTINGS.into()]) {
             let text = image.text(&file);
             let lines = text.lines().filter_map(|line| line.split('#').next()).map(str::trim);
-            folders.extend(lines.flat_map(absolute_folders).map(|folder| (folder, file.display().to_string())));
+            folders
+                .extend(lines.flat_map(absolute_folders).map(|folder| (folder, file.display().to_string())));
         }
         folders.extend(default_folders.iter().map(|folder| (folder.clone(), "the loader's defaults".into())));
         let cached = cache.values().flatten().filter_map(|path| path.parent()).unique();
@@ -90,7 +91,8 @@ impl<'a> Loader<'a> {
                 if !by_name.contains_key(name) {
                     let found = self.search(name, &process, index);
                     by_name.insert(name.clone(), found.as_ref().map(|found| found.object.clone()));
-                    let is_new = |new: &Loaded| !process.iter().any(|old| Rc::ptr_eq(&old.object, &new.object));
+                    let is_new =
+                        |new: &Loaded| !process.iter().any(|old| Rc::ptr_eq(&old.object, &new.object));
                     if let Some(new) = found.filter(is_new) {
                         if let Some(soname) = new.object.binary.soname.clone() {
                             by_name.entry(soname).or_insert_with(|| Some(new.object.clone()));
@@ -122,10 +124,11 @@ impl<'a> Loader<'a> {
             .chain(self.library_path.iter().cloned())
             .chain(self.expand(object.binary.runpath.as_deref(), origin));
         let cached = self.cache.get(name).into_iter().flatten().cloned();
-        let system = cached.chain(self.default_folders.iter().map(|folder| folder.join(name))).filter(|path| {
-            !object.binary.skips_default_folders
-                || !self.default_folders.iter().any(|folder| path.starts_with(folder))
-        });
+        let system =
+            cached.chain(self.default_folders.iter().map(|folder| folder.join(name))).filter(|path| {
+                !object.binary.skips_default_folders
+                    || !self.default_folders.iter().any(|folder| path.starts_with(folder))
+            });
         folders.map(|folder| folder.join(name)).chain(system).find_map(try_path)
     }
 
@@ -151,7 +154,9 @@ impl<'a> Loader<'a> {
 
 /// A relative folder depends on where a program is started, so nothing can rely on it.
 pub fn absolute_folders(list: &str) -> impl Iterator<Item = PathBuf> {
-    list.split([':', ';']).filter(|folder| folder.starts_with('/')).map(|text| Path::new(text).iter().collect())
+    list.split([':', ';'])
+        .filter(|folder| folder.starts_with('/'))
+        .map(|text| Path::new(text).iter().collect())
 }
 
 /// They differ by distro, and are compiled into the loader with a slash at each end.

@@ -45,10 +45,12 @@ pub fn parse(bytes: &[u8]) -> BTreeMap<String, Vec<PathBuf>> {
 
 fn entries(bytes: &[u8]) -> Option<Vec<(&str, &str)>> {
     let format = FORMATS.iter().find(|format| bytes.starts_with(format.magic))?;
-    let number = |bytes: &[u8], at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
+    let number =
+        |bytes: &[u8], at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
     let end = format.header_bytes + number(bytes, format.count_at)? * format.entry_bytes;
     let strings = bytes.get(if format.strings_follow_entries { end } else { 0 }..)?;
-    let string = |entry, at| CStr::from_bytes_until_nul(strings.get(number(entry, at)?..)?).ok()?.to_str().ok();
+    let string =
+        |entry, at| CStr::from_bytes_until_nul(strings.get(number(entry, at)?..)?).ok()?.to_str().ok();
     let entries = bytes.get(format.header_bytes..end)?.chunks(format.entry_bytes);
     Some(entries.filter_map(|entry| string(entry, 4).zip(string(entry, 8))).collect())
 }

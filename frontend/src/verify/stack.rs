@@ -45,11 +45,12 @@ fn rdma_core(library: &Object) -> Option<Version> {
 /// UCX's file names never change, so this looks for the text that `ucp_get_version_string` returns.
 pub fn ucx(survey: &Survey, libucp: &Object) -> Option<Version> {
     let release = |text: &str| {
-        let start = text.rfind(|c: char| !c.is_ascii_digit() && c != '.');
-        let number = &text[start.map_or(0, |start| text.ceil_char_boundary(start + 1))..];
-        let version = number.parse::<Version>().ok()?;
-        // The linker may have folded it into the end of a longer text.
-        (version.major() == 1 && version.parts().len() == 3).then_some((start.is_some(), version))
+        let before = text.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let version = text[before.len()..].parse::<Version>().ok()?;
+        let is_symbol_version = before.ends_with('_');
+        (version.major() == 1 && version.parts().len() == 3 && !is_symbol_version)
+            .then_some((before.len(), version))
     };
-    survey.image.constants(&libucp.path, release).into_iter().min_by_key(|(is_folded, _)| *is_folded).map(|r| r.1)
+    // The linker may have folded it into the end of a longer text.
+    survey.image.constants(&libucp.path, release).into_iter().min().map(|(_, version)| version)
 }

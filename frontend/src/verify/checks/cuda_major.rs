@@ -69,6 +69,7 @@ fn packaged_for(survey: &Survey) -> Vec<Clue> {
         let source = format!("its package is {name} {version}");
         Some(Clue { file: files.iter().find(is_its)?.clone(), major: series.major(), source })
     };
-    let packages = inventory::installed(survey.image.root).into_iter().sorted_by_key(|record| record.name.len());
+    let packages =
+        inventory::installed(survey.image.root).into_iter().sorted_by_key(|record| record.name.len());
     packages.filter_map(clue).collect()
 }

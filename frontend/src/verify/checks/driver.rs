@@ -11,7 +11,8 @@ const FOR_LINKING: &str = "to link against stubs, name their folder in LIBRARY_P
 
 pub fn check(survey: &Survey) -> Vec<Finding> {
     let folders = survey.loader.folders.iter();
-    let mut findings: Vec<_> = folders.flat_map(|(folder, setting)| on_path(survey, folder, setting)).collect();
+    let mut findings: Vec<_> =
+        folders.flat_map(|(folder, setting)| on_path(survey, folder, setting)).collect();
     for object in survey.image.objects.iter().filter(|object| object.is_native) {
         let is_private = survey.place(&object.path) == Place::Private;
         if FACTS.driver.matches(&object.name()) && !is_compat(&object.path) {
@@ -28,7 +29,8 @@ fn on_path(survey: &Survey, folder: &Path, setting: &str) -> Vec<Finding> {
         return vec![Check::Stub.found(folder, problem, format!("take it out; {FOR_LINKING}"))];
     }
     let judge = |entry: &Path| {
-        let file = survey.image.root.resolve(entry).ok().filter(|_| survey.image.root.find(entry).is_some())?;
+        let file =
+            survey.image.root.resolve(entry).ok().filter(|_| survey.image.root.find(entry).is_some())?;
         if file.parent().is_some_and(is_stub_folder) {
             let problem = format!("is on the run-time path and leads to the stub {}", file.display());
             return Some(Check::Stub.found(entry, problem, format!("remove the link; {FOR_LINKING}")));
@@ -37,8 +39,10 @@ fn on_path(survey: &Survey, folder: &Path, setting: &str) -> Vec<Finding> {
         if !is_compat(&file) {
             return Some(driver_library(&file));
         }
-        let problem = format!("is a forward-compatibility driver, and {setting} puts it on the run-time path");
-        let remedy = "unless all hosts have an older driver, take it out: the container runtime adds it where needed";
+        let problem =
+            format!("is a forward-compatibility driver, and {setting} puts it on the run-time path");
+        let remedy =
+            "unless all hosts have an older driver, take it out: the container runtime adds it where needed";
         Some(Check::Driver.found(file.parent()?, problem, remedy).warning_if(true))
     };
     let entries = survey.image.list(folder).into_iter().filter(|entry| is_library_name(&file_name(entry)));

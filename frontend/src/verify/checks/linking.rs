@@ -97,10 +97,13 @@ impl Start<'_> {
             Some((library, lacking)) => Check::SymbolVersion.found(
                 &of.path,
                 format!("needs {}, which {} lacks", listed(lacking), library.path.display()),
-                reach_it.unwrap_or_else(|| format!("use a build of it for this {name}, or the {name} it was built for")),
+                reach_it.unwrap_or_else(|| {
+                    format!("use a build of it for this {name}, or the {name} it was built for")
+                }),
             ),
         };
-        let is_undeclared = FACTS.component(&of.path) == Some(Component::Cuda) && FACTS.undeclared.matches(name);
+        let is_undeclared =
+            FACTS.component(&of.path) == Some(Component::Cuda) && FACTS.undeclared.matches(name);
         Some(finding.warning_if(self.place == Place::Private || is_undeclared))
     }
 }

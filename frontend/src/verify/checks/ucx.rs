@@ -18,7 +18,9 @@ pub fn modules(survey: &Survey, has_cuda: bool) -> Modules {
             None if is_expected => {
                 let problem = format!("is missing, so {}", module.without);
                 let remedy = "install the UCX package that has it, or build UCX with that transport";
-                modules.findings.push(Check::UcxModule.found(&path, problem, remedy).warning_if(module.optional));
+                modules
+                    .findings
+                    .push(Check::UcxModule.found(&path, problem, remedy).warning_if(module.optional));
             }
             None => {}
         }

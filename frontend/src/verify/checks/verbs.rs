@@ -45,8 +45,13 @@ pub fn providers(survey: &Survey) -> Modules {
             Some(provider) => modules.present.push(provider),
             None => {
                 let named = configured.get(name).map(|by| format!(" although {} names it", by.display()));
-                let problem = format!("is missing{}, so RDMA passes over its adapters", named.unwrap_or_default());
-                report(&folder.join(file), problem, "install rdma-core's providers (ibverbs-providers on Ubuntu)");
+                let problem =
+                    format!("is missing{}, so RDMA passes over its adapters", named.unwrap_or_default());
+                report(
+                    &folder.join(file),
+                    problem,
+                    "install rdma-core's providers (ibverbs-providers on Ubuntu)",
+                );
             }
         }
     }

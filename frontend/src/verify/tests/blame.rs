@@ -13,7 +13,9 @@ fn check(image: &Tree, base: &Tree, adjust: impl FnOnce(&mut Blame)) -> Report {
     let mut blame = Blame { base: base.settings.clone(), original: BTreeSet::new(), whole: BTreeSet::new() };
     adjust(&mut blame);
     let out = Tree::new();
-    Job { settings: image.settings.clone(), blame: Some(blame) }.run(image.root(), base.root(), out.root()).unwrap();
+    Job { settings: image.settings.clone(), blame: Some(blame) }
+        .run(image.root(), base.root(), out.root())
+        .unwrap();
     for path in [REPORT_FILE, "/etc"] {
         assert_eq!(out.place(path).metadata().unwrap().modified().unwrap(), UNIX_EPOCH);
     }
@@ -30,7 +32,10 @@ fn only_what_worked_in_the_base_or_is_new_can_fail() {
     base.library("/usr/lib/libb.so").link();
     image.library("/usr/lib/liba.so").defines("A_1").link();
     let report = check(&image, &base, |_| ());
-    assert_has_findings(&report, &["error library /usr/bin/worked", "warning symbol-version /usr/bin/broken"]);
+    assert_has_findings(
+        &report,
+        &["error library /usr/bin/worked", "warning symbol-version /usr/bin/broken"],
+    );
     assert!(!report.findings[0].inherited && report.findings[1].inherited);
 }
 

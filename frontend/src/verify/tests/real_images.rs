@@ -9,11 +9,16 @@ fn the_toolkits_oddities_pass() {
     tree.library(&format!("{TOOLKIT}/stubs/libcuda.so")).link();
     tree.library(&format!("{home}/compat/libcuda.so.1")).needs("libnvidia-fatbinaryloader.so.1").link();
     tree.library(&format!("{TOOLKIT}/libcufile_rdma.so.1")).needs("libmlx5.so.1").link();
-    tree.library(&format!("{TOOLKIT}/libcupti.so.12")).needs("libcuda.so.1").needs("libnvidia-ml.so.1").link();
+    tree.library(&format!("{TOOLKIT}/libcupti.so.12"))
+        .needs("libcuda.so.1")
+        .needs("libnvidia-ml.so.1")
+        .link();
     tree.program(&format!("{home}/bin/cuda-gdb")).needs("libtinfo.so.5").link();
     tree.program(&format!("{home}/gds/tools/gdsio")).needs("libnuma.so.1").link();
     tree.library("/opt/nvidia/nsight-compute/2024.1/host/plugins/libqxcb.so").needs("libxcb.so.1").link();
-    for (path, machine) in [("/opt/nvidia/nsight-compute/2024.1/target/ncu", S390X), ("/usr/bin/kernel", CUDA)] {
+    for (path, machine) in
+        [("/opt/nvidia/nsight-compute/2024.1/target/ncu", S390X), ("/usr/bin/kernel", CUDA)]
+    {
         tree.program(path).link();
         tree.set_machine(path, machine);
     }

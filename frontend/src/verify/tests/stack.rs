@@ -28,8 +28,10 @@ fn the_stack_is_read_from_the_files() {
     tree.versioned("/usr/lib", "libcudnn.so.8", ".9.7").link();
     tree.library("/usr/lib/libnccl.so").link();
     tree.settings.stated_cuda = "12.4.1".parse().ok();
-    let stack = json!({"cuda": "12.4.1", "cudnn": "8.9.7", "nccl": null, "rdma-core": "56.1", "ucx": "1.16.0"});
-    let expected = json!({"platform": tree.settings.platform, "stack": stack, "driver": "525.60.13", "findings": []});
+    let stack =
+        json!({"cuda": "12.4.1", "cudnn": "8.9.7", "nccl": null, "rdma-core": "56.1", "ucx": "1.16.0"});
+    let expected =
+        json!({"platform": tree.settings.platform, "stack": stack, "driver": "525.60.13", "findings": []});
     assert_eq!(json!(tree.report()), expected);
     tree.settings.stated_cuda = "11.8.0".parse().ok();
     assert_eq!(json!(tree.report())["stack"]["cuda"], "12.4");
@@ -58,7 +60,9 @@ fn stubs_are_a_fault_however_they_get_on_the_path() {
     let stubs = "/usr/local/cuda/lib64/stubs";
     tree.library(&format!("{TOOLKIT}/stubs/libcuda.so")).link();
     tree.write("/etc/ld.so.conf.d/stubs.conf", format!("# for linking\n{stubs}/\n"));
-    tree.assert_finds(&["error stub /usr/local/cuda/lib64/stubs holds stubs, and /etc/ld.so.conf.d/stubs.conf"]);
+    tree.assert_finds(&[
+        "error stub /usr/local/cuda/lib64/stubs holds stubs, and /etc/ld.so.conf.d/stubs.conf",
+    ]);
     tree.remove("/etc/ld.so.conf.d/stubs.conf");
 
     tree.symlink("/usr/lib/libcuda.so.1", &format!("{stubs}/libcuda.so"));

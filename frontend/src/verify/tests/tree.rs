@@ -185,7 +185,10 @@ impl Linked<'_> {
         let source = self.work.path().join("source.s");
         fs::write(&source, &self.source).unwrap();
         let mut command = Command::new("cc");
-        run(command.args(["-nostdlib", "-Wl,--no-as-needed", "-o"]).args([file, &source]).args(&self.arguments));
+        run(command
+            .args(["-nostdlib", "-Wl,--no-as-needed", "-o"])
+            .args([file, &source])
+            .args(&self.arguments));
     }
 }
 
