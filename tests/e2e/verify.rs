@@ -97,8 +97,13 @@ fn an_imported_cache_spares_the_checks_and_the_layers_that_they_read() -> Result
     let cache = format!("type=registry,ref={}:cache", project.image);
     project.build(&["--cache-to", &cache, "--output=type=cacheonly"])?;
     lab.clear_build_cache()?;
+    let earlier = lab.requests()?.len();
     let log = project.build(&["--cache-from", &cache, "--output=type=cacheonly"])?;
     let step = log.lines().find_map(|line| line.strip_suffix(" [linux/amd64] check the image"));
-    assert_has(&log, &[&format!("{} CACHED", step.unwrap_or("no such step"))]);
+    assert_has(&log, &[&format!("{} extracting", step.unwrap_or("no such step"))]);
+    let blobs = format!("{}/blobs/", project.image.replacen('/', "/v2/", 1));
+    let mut pulled = lab.requests()?.split_off(earlier);
+    pulled.retain(|request| request.method == "GET" && request.url.contains(&blobs));
+    assert_eq!(pulled.len(), 2, "the cache's table and the report: {pulled:?}");
     Ok(())
 }
