@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use gpufile_llb::Platform;
 use serde::{Deserialize, Serialize};
 
+use crate::arch::Arch;
 use crate::image_name::ImageName;
 use crate::lock::{Build, Update};
 
@@ -21,6 +22,8 @@ pub enum Errand {
     Vendor { builds: Vec<Build> },
     /// Gives an image as it is, for the client to export.
     Image(NeededImage),
+    /// Answers with the checks' report.
+    Verify { image: ImageName, platform: Option<Arch> },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -24,4 +24,5 @@ mod steps;
 mod tags;
 mod template;
 mod tree;
+mod verify;
 mod version;

@@ -20,3 +20,4 @@ mod rebuilds;
 mod recipes;
 mod support;
 mod trust;
+mod verify;

@@ -8,6 +8,7 @@ mod project;
 mod recipe_commands;
 mod tag_commands;
 mod vendor;
+mod verify;
 
 use std::io;
 use std::process::ExitCode;
@@ -31,7 +32,8 @@ Examples:
   gpufile show gpufile.yaml --target devel --build-arg CUDA=12.4 --json
   gpufile lock --platform linux/amd64,linux/ppc64le
   gpufile lock --update cudnn
-  gpufile vendor offline";
+  gpufile vendor offline
+  gpufile verify NAME --platform linux/ppc64le";
 
 #[derive(Parser)]
 #[command(name = "gpufile", version, about, after_help = EXAMPLES)]
@@ -57,6 +59,8 @@ enum Command {
     Lock(lock::LockArgs),
     /// Save everything that a locked build needs, for an air gap
     Vendor(vendor::VendorArgs),
+    /// Check any image's libraries, RDMA modules and CUDA versions, through your builder
+    Verify(verify::VerifyArgs),
     /// Serve one build, for the daemon that started this process
     #[command(hide = true)]
     Frontend,
@@ -81,6 +85,7 @@ pub fn main() -> ExitCode {
         Command::Tags { pattern } => tag_commands::list(pattern.as_deref()),
         Command::Lock(lock) => lock.run(),
         Command::Vendor(vendor) => vendor.run(),
+        Command::Verify(verify) => verify.run(),
         Command::Frontend => crate::gateway::serve(),
         Command::Step { .. } => steps::run(),
         Command::AptMethod => crate::distro::serve_apt(),

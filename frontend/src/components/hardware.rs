@@ -41,15 +41,19 @@ impl fmt::Display for Gpu {
     }
 }
 
+/// From 11 on, every release runs on the first driver of its major version.
+pub fn oldest_driver(cuda: &Version) -> Option<&'static Version> {
+    let first = CATALOG.drivers.iter().find(|(series, _)| {
+        series.major() == cuda.major() && (cuda.major() >= 11 || **series == cuda.series())
+    });
+    first.map(|(_, driver)| driver)
+}
+
 pub fn check(contents: &Contents, cuda: &Version) -> Result<(), Problem> {
     if let Some(driver) = &contents.driver {
-        // From 11 on, every release runs on the first driver of its major version.
-        let first = CATALOG.drivers.iter().find(|(series, _)| {
-            series.major() == cuda.major() && (cuda.major() >= 11 || **series == cuda.series())
-        });
-        let refusal = match first {
-            Some((_, needed)) if is_at_least(driver, needed) => None,
-            Some((_, needed)) => Some(format!("CUDA {cuda} needs driver {needed} or later, not {driver}")),
+        let refusal = match oldest_driver(cuda) {
+            Some(needed) if is_at_least(driver, needed) => None,
+            Some(needed) => Some(format!("CUDA {cuda} needs driver {needed} or later, not {driver}")),
             None => Some(format!("this gpufile does not know which driver CUDA {cuda} needs")),
         };
         refusal.map_or(Ok(()), |message| Err(Problem::new(Key::Driver, message)))?;

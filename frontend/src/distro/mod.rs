@@ -5,6 +5,7 @@ mod base;
 pub mod borrowed;
 mod deb;
 mod image_file;
+pub mod inventory;
 mod package;
 mod query;
 mod receipt;

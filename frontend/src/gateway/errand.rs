@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::files::Files;
 use super::stacks::Stacks;
-use super::{bases, locking, vendoring};
+use super::{bases, locking, vendoring, verify};
 use crate::errand::{ANSWER_FILE, ARGUMENT, Errand, NeededImage};
 
 pub fn read(options: &Options) -> Result<Option<Errand>, BuildError> {
@@ -35,6 +35,10 @@ pub async fn run(stacks: &Stacks<'_>, errand: Errand) -> Result<BuildResult, Bui
             answer(stacks, &folder, &images).await
         }
         Errand::Image(image) => as_it_is(stacks, &image).await,
+        Errand::Verify { image, platform } => {
+            let report = verify::image(stacks, &files().await?.main, &image, platform).await?;
+            answer(stacks, &State::scratch(), &report).await
+        }
     }
 }
 

@@ -14,6 +14,7 @@ mod stacks;
 mod suitability;
 mod switches;
 mod vendoring;
+mod verify;
 
 use std::panic::AssertUnwindSafe;
 
@@ -64,7 +65,9 @@ async fn build(gateway: &mut Gateway) -> Result<BuildResult, BuildError> {
     let platforms = if options.platforms.is_empty() { own_platform } else { &options.platforms };
     match (files.kind, options.get("requestid")) {
         _ if is_lock_request => locking::answer(&stacks, &files).await,
-        (Kind::Dockerfile, _) => dockerfile::build(&stacks, &files, platforms).await,
+        (Kind::Dockerfile, _) => {
+            verify::final_stage(&stacks, &files.main, dockerfile::build(&stacks, &files, platforms)).await
+        }
         (Kind::Recipe, None) => recipe::build(&stacks, &files.locked(&files.main).await?, platforms).await,
         (Kind::Recipe, Some(request)) => recipe_subrequests::answer(request, &files.main.source, &options),
     }

@@ -227,11 +227,12 @@ impl<'a> Stacks<'a> {
         base: &BaseImage,
         resolved: Resolved,
     ) -> Result<Built, Failure> {
-        let Plan { filesystem, config } =
+        let Plan { filesystem, config, report } =
             builder.plan(request, &resolved, &base.config).map_err(Failure::Unplannable)?;
-        let solved = match self.gateway.solve(&filesystem).await {
-            Ok(solved) => solved,
-            Err(error) => return Err(self.explain(error, builder, &resolved).await),
+        let checking = super::verify::stack(self.gateway, builder, report.as_ref());
+        let solved = match futures_util::join!(self.gateway.solve(&filesystem), checking) {
+            (Ok(solved), checked) => checked.map(|()| solved)?,
+            (Err(error), _) => return Err(self.explain(error, builder, &resolved).await),
         };
         Ok(Built { filesystem, solved, config, base_config: base.config.clone(), resolved })
     }

@@ -40,6 +40,7 @@ pub enum Job {
     Extract(extract::Job),
     Package(package::Job),
     PrepareRegistration(register::Job),
+    Verify(crate::verify::Job),
 }
 
 impl Job {
@@ -81,6 +82,7 @@ pub fn run() -> Result<()> {
         Job::Extract(job) => job.run(&fetcher, out),
         Job::Package(job) => job.run(input, out),
         Job::PrepareRegistration(job) => job.run(input, out),
+        Job::Verify(job) => job.run(input, Path::new(crate::verify::BASE_MOUNT), out),
     }
 }
 

@@ -234,7 +234,7 @@ impl Gateway {
     /// runtime that shuts down in order would wait for standard input to close.
     pub async fn finish(mut self, outcome: Result<BuildResult, BuildError>) -> Result<(), BuildError> {
         let request = match outcome {
-            Ok(result) => api::ReturnRequest { result: Some(result.0), error: None },
+            Ok(result) => api::ReturnRequest { result: Some(result.without_graphs()), error: None },
             Err(error) => api::ReturnRequest { result: None, error: Some(error.0) },
         };
         self.client.r#return(request).await?;
