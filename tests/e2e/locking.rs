@@ -87,7 +87,7 @@ fn a_lock_outlives_a_cuda_tag_and_pins_a_dockerfiles_other_images() -> Result<()
     let publish = |image: &Project, edition: &str| {
         image.write("edition", edition)?;
         image.write("Dockerfile", "FROM scratch\nCOPY edition /")?;
-        image.pushed_digest(&["--file=Dockerfile", "--output=type=image,store=false"])
+        image.pushed_digest(&["--file=Dockerfile"])
     };
     let digest = publish(&cuda, "original")?;
     publish(&tool, "old")?;
@@ -128,12 +128,12 @@ fn a_compose_file_is_locked_in_one_command_and_stale_locks_stop_the_build() -> R
     assert_has(&refusal(&format!("{build} ."))?, &["there is no gpufile.lock"]);
 
     assert_has(
-        &shell(&folder, "COMPOSE_PROJECT_NAME=locked gpufile lock compose.yaml")?,
+        &shell(&folder, "gpufile lock compose.yaml")?,
         &[
             "ubuntu:20.04 for linux/ppc64le",
             "debian:12-slim for linux/amd64",
-            "wrote Dockerfile.lock",
-            "wrote gpufile.lock",
+            "/Dockerfile.lock",
+            "/gpufile.lock",
         ],
     );
     shell(

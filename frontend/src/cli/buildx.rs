@@ -84,7 +84,10 @@ impl Buildx {
         // The value is a line of CSV.
         let destination =
             destination.to_str().context("the folder's name is not UTF-8")?.replace('"', "\"\"");
-        let mut command = self.command(&["build", "--provenance=false"]);
+        let mut command = Command::new("docker");
+        command
+            .args(["buildx", "build", "--provenance=false"])
+            .args(self.builder.iter().map(|name| format!("--builder={name}")));
         command.arg("--file").arg(std::path::absolute(occasion.file.as_ref().unwrap_or(&placeholder))?);
         command.args(build_args.iter().map(|(name, value)| format!("--build-arg={name}={value}")));
         command
@@ -93,22 +96,15 @@ impl Buildx {
             .arg(context.path());
         run(command.stdout(std::io::stderr())).map(drop)
     }
-
-    /// What bake would build, as JSON.
-    pub fn bake_definition(&self, file: &Path, target: Option<&str>) -> Result<Vec<u8>> {
-        run(self.command(&["bake", "--print", "--progress=quiet", "--file"]).arg(file).arg("--").args(target))
-    }
-
-    fn command(&self, words: &[&str]) -> Command {
-        let mut command = Command::new("docker");
-        command.arg("buildx").args(self.builder.iter().map(|name| format!("--builder={name}"))).args(words);
-        command.stdin(Stdio::null()).stderr(Stdio::inherit());
-        command
-    }
 }
 
-fn run(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.output().context("cannot run `docker buildx`, through which this command works")?;
-    ensure!(output.status.success(), "`docker buildx` failed, so nothing was changed");
+/// Returns standard output.
+pub fn run(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command
+        .stdin(Stdio::null())
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot run `docker`, through which this command works")?;
+    ensure!(output.status.success(), "`docker` failed");
     Ok(output.stdout)
 }

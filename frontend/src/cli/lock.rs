@@ -40,7 +40,7 @@ fn read_update(text: &str) -> Result<Update, String> {
 impl LockArgs {
     pub fn run(&self) -> Result<()> {
         let update = Update(self.update.iter().flat_map(|update| update.0.clone()).collect());
-        for project in projects(&self.file, &self.flags, &self.buildx)? {
+        for project in projects(&self.file, &self.flags)? {
             let errand = Errand::Lock { builds: project.builds(), update: update.clone() };
             let texts: BTreeMap<String, String> = self.buildx.ask(&errand, &project.occasion)?;
             let own_locks = [&project.file.to_string_lossy(), RECIPE_FILE].map(lock::file_name);

@@ -1,5 +1,6 @@
 //! The command line. The daemon and our own build steps come in through it too.
 
+mod bake;
 mod build_flags;
 mod buildx;
 mod init;
@@ -10,7 +11,7 @@ mod tag_commands;
 mod vendor;
 mod verify;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -61,6 +62,8 @@ enum Command {
     Vendor(vendor::VendorArgs),
     /// Check any image's libraries, RDMA modules and CUDA versions, through your builder
     Verify(verify::VerifyArgs),
+    /// Print the recipe's JSON Schema, for editors
+    Schema,
     /// Serve one build, for the daemon that started this process
     #[command(hide = true)]
     Frontend,
@@ -74,7 +77,8 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let command = Command::parse();
-    let only_prints = matches!(command, Command::Init(_) | Command::Show { .. } | Command::Tags { .. });
+    let only_prints =
+        matches!(command, Command::Init(_) | Command::Show { .. } | Command::Tags { .. } | Command::Schema);
     let outcome = match command {
         Command::Init(init) => init.run(),
         Command::Check(recipe) => recipe.check(),
@@ -86,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Lock(lock) => lock.run(),
         Command::Vendor(vendor) => vendor.run(),
         Command::Verify(verify) => verify.run(),
+        Command::Schema => io::stdout().write_all(crate::recipe::SCHEMA.as_bytes()).map_err(Into::into),
         Command::Frontend => crate::gateway::serve(),
         Command::Step { .. } => steps::run(),
         Command::AptMethod => crate::distro::serve_apt(),

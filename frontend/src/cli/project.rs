@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gpufile_llb::Platform;
-use serde::Deserialize;
 
+use super::bake;
 use super::build_flags::{BuildFlags, read};
-use super::buildx::{Buildx, Occasion};
+use super::buildx::Occasion;
 use crate::arch::Arch;
 use crate::dockerfile::{Kind, gpufile_syntax};
 use crate::lock::Build;
@@ -27,34 +27,16 @@ pub struct Job {
     pub build: Build,
 }
 
-#[derive(Deserialize)]
-struct Definition {
-    target: BTreeMap<String, Target>,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(default, rename_all = "kebab-case")]
-struct Target {
-    context: PathBuf,
-    dockerfile: PathBuf,
-    dockerfile_inline: Option<String>,
-    target: Option<String>,
-    args: BTreeMap<String, Option<String>>,
-    platforms: Vec<String>,
-    contexts: BTreeMap<String, String>,
-}
-
-pub fn projects(file: &Path, flags: &BuildFlags, buildx: &Buildx) -> Result<Vec<Project>> {
+pub fn projects(file: &Path, flags: &BuildFlags) -> Result<Vec<Project>> {
     let asked = flags.build();
-    if !is_bake_file(file, &read(file)?) {
+    let Some(targets) = bake::targets(file, &read(file)?, asked.target.as_deref())? else {
         return Ok(vec![Project::new(file.to_owned(), vec![Job { baked: None, build: asked }])?]);
-    }
-    let definition: Definition =
-        serde_json::from_slice(&buildx.bake_definition(file, asked.target.as_deref())?)?;
+    };
+    ensure!(!targets.is_empty(), "{} builds nothing", file.display());
     let mut by_file = BTreeMap::<_, Vec<_>>::new();
-    for (name, target) in definition.target {
+    for (name, target) in targets {
         let path: PathBuf = target.context.join(&target.dockerfile).components().collect();
-        anyhow::ensure!(
+        ensure!(
             target.dockerfile_inline.is_none() && path.is_file(),
             "`{name}` in {} has no build file on this machine for a lock to be beside; name the others with --target",
             file.display()
@@ -72,14 +54,6 @@ pub fn projects(file: &Path, flags: &BuildFlags, buildx: &Buildx) -> Result<Vec<
         by_file.entry(path).or_default().push(Job { baked: Some((name, target.context)), build });
     }
     by_file.into_iter().map(|(file, jobs)| Project::new(file, jobs)).collect()
-}
-
-fn is_bake_file(path: &Path, data: &[u8]) -> bool {
-    let has_services = String::from_utf8_lossy(data)
-        .trim_start_matches('\u{feff}')
-        .lines()
-        .any(|line| line.starts_with("services:") || line.starts_with("include:"));
-    has_services || path.extension().is_some_and(|extension| extension == "hcl" || extension == "json")
 }
 
 impl Project {

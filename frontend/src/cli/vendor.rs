@@ -43,7 +43,7 @@ impl VendorArgs {
         ensure!(is_ours, "{dir} holds other files; name a new or empty folder");
 
         let mut targets = BTreeMap::new();
-        for mut project in projects(&self.file, &self.flags, &self.buildx)? {
+        for mut project in projects(&self.file, &self.flags)? {
             self.take_locked_builds(&mut project)?;
             let errand = Errand::Vendor { builds: project.builds() };
             let images: Vec<NeededImage> = self.buildx.fetch(&errand, &project.occasion, &self.dir)?;

@@ -3,12 +3,14 @@
 mod outline;
 mod reader;
 mod request;
+mod schema;
 #[cfg(test)]
 mod tests;
 mod yaml;
 
 use std::collections::BTreeMap;
 
+pub use schema::SCHEMA;
 use yaml::{Entry, Node, Value};
 
 use crate::components::Component;

@@ -22,7 +22,7 @@ use crate::tags;
 use crate::template::Template;
 use crate::version::Wanted;
 
-const KEYS: [&str; 10] =
+pub(super) const KEYS: [&str; 10] =
     ["base", "flavor", "platforms", "driver", "gpus", "packages", "env", "labels", "args", "targets"];
 
 /// `line` is where a missing key is reported.
