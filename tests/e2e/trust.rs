@@ -121,3 +121,11 @@ fn a_detached_signature_will_do_and_only_the_pinned_key_reaches_the_image() -> R
     assert_eq!(in_image.lines().collect::<Vec<_>>(), body.collect::<Vec<_>>());
     Ok(())
 }
+
+#[test]
+fn a_file_without_a_checksum_follows_no_redirect_away_from_https() -> Result<()> {
+    let url = format!("https://{MIRROR_HOST}/insecure/rdma-core.tar.gz");
+    let recipe = format!("base: ubuntu:20.04\nrdma-core: {{version: 56.1, url: '{url}'}}");
+    assert_has(&Project::new(shared_lab(), &recipe)?.failure(&[])?, &[&url, "away from HTTPS"]);
+    Ok(())
+}

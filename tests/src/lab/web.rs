@@ -11,7 +11,7 @@ use super::Lab;
 /// A host that serves nothing but what tests give to [`Lab::serve`].
 pub const FILES_HOST: &str = "files.lab.test";
 /// Has a copy of every stand-in host at `/NAME/HOST/`, for any `NAME`. What a test changes below its
-/// own name, no other test sees.
+/// own name, no other test sees. It redirects the name `insecure` to plain HTTP.
 pub const MIRROR_HOST: &str = "mirror.lab.test";
 /// The same for [`USER`] with [`PASSWORD`]. It redirects the name `moved` to [`MIRROR_HOST`].
 pub const PRIVATE_HOST: &str = "private.lab.test";
