@@ -23,16 +23,18 @@ pub fn read(archive: &Path) -> Result<Listing> {
         if RECORDS_OF_THE_RUN.iter().any(|start| path.starts_with(start)) {
             continue;
         }
-        let mut contents = Vec::new();
-        entry.read_to_end(&mut contents)?;
-        let (header, link) = (entry.header(), entry.link_name()?);
-        let (kind, mode, owner) = (header.entry_type(), header.mode()?, (header.uid()?, header.gid()?));
-        listing.insert(
-            path,
-            format!("{kind:?} {mode:o} {owner:?} {link:?} {:02x?}", &Sha256::digest(contents)[..8]),
-        );
+        listing.insert(path, describe(&mut entry)?.0);
     }
     Ok(listing)
+}
+
+/// What a [`Listing`] says of an entry, and its contents.
+pub fn describe(entry: &mut tar::Entry<impl Read>) -> Result<(String, Vec<u8>)> {
+    let mut contents = Vec::new();
+    entry.read_to_end(&mut contents)?;
+    let (header, link) = (entry.header(), entry.link_name()?);
+    let (kind, mode, owner) = (header.entry_type(), header.mode()?, (header.uid()?, header.gid()?));
+    Ok((format!("{kind:?} {mode:o} {owner:?} {link:?} {:02x?}", &Sha256::digest(&contents)[..8]), contents))
 }
 
 /// The paths that one listing lacks, or describes otherwise.

@@ -11,7 +11,7 @@ use crate::distro::{PackageFile, file_name};
 use crate::fetch::Download;
 use crate::problem::Key;
 use crate::resolve::{Archive, Stack};
-use crate::steps::{Job, paths, register};
+use crate::steps::{Job, paths, register, settle};
 
 const SCRIPT_FOLDER: &str = "/.gpufile/script";
 
@@ -37,7 +37,7 @@ impl Builder<'_> {
         let files =
             self.fetch(named, &Task::new(stack.platform, format_args!("download {what}"), Some(key.clone())));
         let task = Task::new(stack.platform, format_args!("install {what}"), Some(key));
-        let script = self.file("install.sh", stack.family.install(&paths, remove).to_string(), &task);
+        let script = self.file("install.sh", settle::script(stack.family.install(&paths, remove)), &task);
         self.run_as_target(stack, onto, (&script, "install.sh"), &files, &task)
     }
 
@@ -76,6 +76,8 @@ impl Builder<'_> {
             .mount(SCRIPT_FOLDER, Mount::read_only(folder))
             .mount(paths::IN_IMAGE_FILES, Mount::read_only(files))
             .mount(paths::IN_IMAGE_TEMPORARY, Mount::disposable(&State::scratch()))
+            .mount(settle::BINARY, Mount::read_only(&self.own_image).selecting(paths::BINARY))
+            .mount(settle::BEFORE, self.large_input(Mount::read_only(image)))
             .run(image, self.step(task))
             .root()
     }

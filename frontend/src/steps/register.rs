@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::paths;
+use super::{paths, settle};
 use crate::components::cudnn;
 use crate::components::setup::Setup;
 use crate::distro::{Family, FileContents, ImageFile, Receipt, Registration, file_name};
@@ -47,7 +47,7 @@ impl Job {
         let finish = finish(&links, &self.setup.files, out)?;
         let script =
             format!("{}{}{finish}", stack.restore_directories(), self.family.register(&registrations));
-        Ok(fs::write(out.join(paths::REGISTER_SCRIPT), script)?)
+        Ok(fs::write(out.join(paths::REGISTER_SCRIPT), settle::script(script))?)
     }
 }
 
@@ -78,8 +78,7 @@ fn finish(links: &BTreeMap<String, String>, files: &[ImageFile], out: &Path) -> 
             ]),
         };
     }
-    // That cache holds inode numbers and times, and only speeds up the next run.
-    script.code("ldconfig\nrm -f /var/cache/ldconfig/aux-cache");
+    script.code("ldconfig");
     Ok(script)
 }
 

@@ -8,4 +8,4 @@ mod writer;
 pub use decompress::decompress;
 pub use layout::{Layout, PathFilter};
 pub use links::{Root, under};
-pub use writer::{Access, Attributes, Kind, Listed, Role, Tree};
+pub use writer::{Access, Attributes, Kind, Listed, Role, Tree, set_time};

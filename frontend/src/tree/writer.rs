@@ -234,10 +234,16 @@ impl Tree {
         if !matches!(role, Role::Symlink(_)) {
             fs::set_permissions(&on_disk, Permissions::from_mode(mode))?;
         }
-        let time = Timespec { tv_sec: attributes.modified.try_into()?, tv_nsec: 0 };
-        let times = Timestamps { last_access: time, last_modification: time };
-        Ok(utimensat(CWD, &on_disk, &times, AtFlags::SYMLINK_NOFOLLOW)?)
+        set_time(&on_disk, attributes.modified.try_into()?)
     }
+}
+
+/// Dates a file, a directory or a link itself, in seconds since 1970.
+pub fn set_time(path: &Path, seconds: i64) -> Result<()> {
+    let time = Timespec { tv_sec: seconds, tv_nsec: 0 };
+    let times = Timestamps { last_access: time, last_modification: time };
+    utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)
+        .with_context(|| format!("cannot set the time of {}", path.display()))
 }
 
 /// Packages write `./usr/bin/`, `usr/bin` or `/usr/bin` for the same thing.

@@ -54,6 +54,21 @@ impl ImageConfig {
         derived
     }
 
+    /// When the image says that it was made, in RFC 3339's form.
+    pub fn created(&self) -> Option<&str> {
+        self.other.get("created")?.as_str()
+    }
+
+    /// Dates the image, the layers described from now on and those of the base that have no date.
+    /// The exporter takes every missing date from the clock.
+    pub fn set_created(&mut self, date: &str) {
+        self.other.insert("created".to_owned(), date.into());
+        let entries = self.history.iter_mut().filter_map(Value::as_object_mut);
+        for entry in entries.filter(|entry| entry.get("created").is_none_or(Value::is_null)) {
+            entry.insert("created".to_owned(), date.into());
+        }
+    }
+
     /// The value of a variable.
     pub fn env(&self, name: &str) -> Option<&str> {
         self.config.env.iter().find_map(|entry| value_of(entry, name))
@@ -86,7 +101,11 @@ impl ImageConfig {
 
     /// Describes the next layer for `docker history`.
     pub fn describe_layer(&mut self, created_by: &str) {
-        self.history.push(json!({ "created_by": created_by }));
+        let mut entry = json!({ "created_by": created_by });
+        if let Some(date) = self.created() {
+            entry["created"] = date.into();
+        }
+        self.history.push(entry);
     }
 
     /// The form that the exporter takes.
@@ -121,5 +140,15 @@ mod tests {
             "config": { "Env": ["PATHS=x", "PATH=/opt:/bin"], "Healthcheck": { "Retries": 2 } },
         });
         assert_eq!(json!(derived), expected);
+    }
+
+    #[test]
+    fn a_date_reaches_every_layer_that_has_none() {
+        let history = json!([{ "created": "old" }, { "created": null }]);
+        let mut config: ImageConfig = serde_json::from_value(json!({ "history": history })).unwrap();
+        config.set_created("new");
+        config.describe_layer("ours");
+        let dates: Vec<_> = config.history.iter().map(|entry| &entry["created"]).collect();
+        assert_eq!(dates, ["old", "new", "new"]);
     }
 }

@@ -47,6 +47,15 @@ impl FileAction {
         Self::copying(source, from, to, false)
     }
 
+    /// Dates an existing directory 1970. Adding a file to one gives it the time of day.
+    pub fn reset_time(directory: &str) -> Self {
+        let mut nothing = Self::copy(&State::scratch(), "/", directory);
+        if let Action::Copy(copy) = &mut nothing.action {
+            copy.timestamp = 0;
+        }
+        nothing
+    }
+
     /// Unpacks a tar archive, compressed or not. Any other file is copied as it is.
     pub fn extract(source: &State, archive: &str, to: &str) -> Self {
         Self::copying(source, archive, to, true)

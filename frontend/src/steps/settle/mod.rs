@@ -1,0 +1,113 @@
+//! Takes the clock out of what a package manager has just done, so that its layer is the same on every run.
+//!
+//! This runs at the end of the very step that installs, because a later one could only add a layer.
+//! The binary is the builder's, so it is native even where the rest of the step is emulated.
+
+mod contents;
+mod rpm_database;
+#[cfg(test)]
+mod tests;
+
+use std::fs::{self, Metadata};
+use std::ops::RangeInclusive;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use anyhow::{Context, Result};
+use rustix::io::Errno;
+use walkdir::WalkDir;
+
+use super::paths::IN_IMAGE_TEMPORARY;
+use crate::shell::Script;
+use crate::tree::{set_time, under};
+
+/// What stands in for "now": 2000-01-01. To rpm a zero means "unset", and zip files start in 1980.
+pub const FIXED_TIME: u32 = 946_684_800;
+pub const BINARY: &str = "/.gpufile/gpufile";
+/// The image as it was when the step began.
+pub const BEFORE: &str = "/.gpufile/before";
+const OUR_MOUNTS: &str = ".gpufile";
+const CANNOT_SETTLE: &str = "warning: this layer is not reproducible, because BuildKit's built-in emulator \
+    cannot start a native program; register QEMU with binfmt_misc on the builder's machine";
+
+fn start_mark() -> String {
+    format!("{IN_IMAGE_TEMPORARY}/started")
+}
+
+/// A script that does `work`, and then settles what that changed.
+pub fn script(work: impl std::fmt::Display) -> String {
+    let mut start = Script::new();
+    start.run(["touch", &start_mark()]);
+    // For the tools that listen. Python would also leave bytecode of whatever a package's script imports.
+    start.run(["export", &format!("SOURCE_DATE_EPOCH={FIXED_TIME}")]);
+    start.code("export PYTHONDONTWRITEBYTECODE=1 PYTHONHASHSEED=0 PERL_HASH_SEED=0");
+    let mut end = Script::new();
+    end.code("if").run_then([BINARY, "--version"], ">/dev/null 2>&1; then").run([BINARY, "settle"]);
+    end.code("else").run_then(["echo", CANNOT_SETTLE], ">&2").code("fi");
+    format!("{start}{work}{end}")
+}
+
+pub fn run() -> Result<()> {
+    let (started, now) = (fs::metadata(start_mark())?.mtime(), UNIX_EPOCH.elapsed()?.as_secs().try_into()?);
+    Change { root: Path::new("/"), before: Path::new(BEFORE), during: started..=now }.settle()
+}
+
+struct Change<'a> {
+    root: &'a Path,
+    before: &'a Path,
+    /// In seconds since 1970.
+    during: RangeInclusive<i64>,
+}
+
+impl Change<'_> {
+    fn settle(&self) -> Result<()> {
+        for (path, _) in self.stamped()?.iter().filter(|(_, found)| found.is_file()) {
+            self.settle_contents(path).with_context(|| format!("cannot settle {}", path.display()))?;
+        }
+        // Afresh, because rewriting files has stamped others.
+        for (path, found) in self.stamped()? {
+            // Some differs take a file of the old size and time for unchanged.
+            let looks_unchanged = self.earlier(&path).is_some_and(|earlier| {
+                !found.is_dir() && (earlier.len(), earlier.mtime()) == (found.len(), FIXED_TIME.into())
+            });
+            match set_time(&under(self.root, &path), i64::from(FIXED_TIME) - i64::from(looks_unchanged)) {
+                // One of the daemon's mounts, such as `/etc/hosts`.
+                Err(error) if error.downcast_ref() == Some(&Errno::ROFS) => {}
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
+    /// What has its time from this step. A package's files have the package's, which `rpm -V` checks,
+    /// and touching what the step left alone would copy it into the layer.
+    fn stamped(&self) -> Result<Vec<(PathBuf, Metadata)>> {
+        let device = self.root.metadata()?.dev();
+        let mut stamped = Vec::new();
+        let entries = WalkDir::new(self.root).min_depth(1).same_file_system(true).into_iter();
+        for entry in entries.filter_entry(|entry| entry.depth() > 1 || entry.file_name() != OUR_MOUNTS) {
+            let entry = entry?;
+            let (path, found) =
+                (Path::new("/").join(entry.path().strip_prefix(self.root)?), entry.metadata()?);
+            let differs = |time: fn(&Metadata) -> (i64, i64)| {
+                self.earlier(&path).is_none_or(|earlier| time(&earlier) != time(&found))
+            };
+            // Every directory on the way to a change is in the layer. Its time may be that of a pull
+            // or of a mount stub, from before the step began.
+            let is_stamped = if found.is_dir() {
+                found.dev() == device && differs(|of| (of.ctime(), of.ctime_nsec()))
+            } else {
+                self.during.contains(&found.mtime()) && differs(|of| (of.mtime(), of.mtime_nsec()))
+            };
+            if is_stamped {
+                stamped.push((path, found));
+            }
+        }
+        Ok(stamped)
+    }
+
+    fn earlier(&self, path: &Path) -> Option<Metadata> {
+        under(self.before, path).symlink_metadata().ok()
+    }
+}

@@ -1,0 +1,136 @@
+//! Two builders make the same image.
+//!
+//! A container cannot have a clock of its own. So the builds are seconds apart, which shows a time of
+//! day, and our layers are searched for today's date.
+
+use std::fs;
+use std::process::Command;
+use std::time::UNIX_EPOCH;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use xtask::lab::{ImageStore, Lab, Tier};
+use xtask::process::Run;
+use xtask::project::Project;
+
+use crate::listing::{self, Listing};
+use crate::support::{assert_has, shared_lab};
+
+/// `lab-oddities` adds a user, and `jq` comes from the distro. cuDNN's headers are alternatives.
+const STACK: &str = "flavor: base\ncuda: 12.4.1\ncudnn: 8\npackages: [lab-oddities, libcudnn8-dev, jq]";
+/// As logs, compilers and mail write a date.
+const DATE_FORMATS: &str = "+%F%n%b %e %Y%n%d %b %Y";
+const SECONDS_IN_A_DAY: u64 = 24 * 60 * 60;
+
+#[test]
+fn an_empty_builder_makes_the_same_image() -> Result<()> {
+    let other = Lab::start(ImageStore::Containerd, Tier::Quick)?;
+    compare([shared_lab(), &other], &format!("base: ubuntu:20.04\n{STACK}"), "amd64").map(drop)
+}
+
+#[test]
+#[ignore = "installs dnf and emulates on two empty builders"]
+fn so_it_does_for_rpms_rebuilt_tags_and_emulated_platforms() -> Result<()> {
+    let [one, other] = [(); 2].map(|()| Lab::start(ImageStore::Containerd, Tier::Quick));
+    let labs = [&one?, &other?];
+    let rpms = format!("base: almalinux:8\n{}", STACK.replace("-dev", "-devel"));
+    let project = compare(labs, &rpms, "ppc64le")?;
+    let query =
+        ["run", "--rm", "--platform=linux/ppc64le", "--user=nobody", &project.image, "rpm", "-q", "jq"];
+    assert_has(&project.command("docker").args(query).read()?, &["jq-"]);
+    project.run("ppc64le", "rpm -V jq oniguruma lab-oddities libcudnn8-devel")?;
+
+    // Older tools do not read that variable.
+    let base = Project::new(labs[0], "")?;
+    base.write(
+        "deaf",
+        "#!/bin/sh\nunset SOURCE_DATE_EPOCH\nPATH=/usr/sbin:/usr/bin exec \"${0##*/}\" \"$@\"",
+    )?;
+    let copies = ["rpm", "useradd"].map(|name| format!("COPY --chmod=755 deaf /usr/local/bin/{name}\n"));
+    base.build_dockerfile(&format!("FROM almalinux:8\n{}", copies.concat()), &["--push"])?;
+    let project = compare([labs[0]; 2], &rpms.replace("almalinux:8", &base.image), "amd64")?;
+    let query = "rpm -q --qf '%{NAME} %{INSTALLTIME}\\n' --tid 946684800; rpm -V jq; rpmdb --verifydb";
+    assert_has(&project.run("amd64", query)?, &["jq 946684800", "libcudnn8 946684800"]);
+
+    compare(labs, &format!("base: ubuntu:20.04\n{}", STACK.replace("lab-oddities, ", "")), "ppc64le")?;
+    compare(labs, "base: nvidia/cuda:10.1-runtime-centos7", "amd64")?;
+    compare(labs, "base: nvidia/cuda:12.4.1-base-ubuntu20.04\npackages: [tzdata]", "amd64").map(drop)
+}
+
+#[test]
+#[ignore = "starts two more builders"]
+fn so_it_does_with_the_classic_store() -> Result<()> {
+    let [one, other] = [(); 2].map(|()| Lab::start(ImageStore::Classic, Tier::Quick));
+    compare([&one?, &other?], &format!("base: ubuntu:20.04\n{STACK}"), "amd64").map(drop)
+}
+
+#[test]
+fn an_image_is_dated_as_its_base_unless_the_user_gives_a_date() -> Result<()> {
+    let project = Project::new(shared_lab(), &format!("base: ubuntu:20.04\n{STACK}"))?;
+    for (epoch, date) in [
+        ("", "2025-01-01T00:00:00Z"),
+        ("86400", "1970-01-02T00:00:00Z"),
+        ("1750000000", "2025-06-15T15:06:40Z"),
+    ] {
+        project.build(&[&format!("--build-arg=SOURCE_DATE_EPOCH={epoch}"), "--push"])?;
+        let config = project.pushed_config("amd64")?;
+        let history = config["history"].as_array().context("no history")?;
+        assert!(
+            history.len() > 1 && history[1..].iter().chain([&config]).all(|entry| entry["created"] == date),
+            "{epoch}: {} {history:?}", config["created"]
+        );
+    }
+    Ok(())
+}
+
+/// Returns the second of the two builds.
+fn compare<'a>(labs: [&'a Lab; 2], recipe: &str, architecture: &str) -> Result<Project<'a>> {
+    let build = |lab, afresh: bool| -> Result<_> {
+        let project = Project::new(lab, recipe)?;
+        let platform = format!("--platform=linux/{architecture}");
+        project.build(&[&platform, "--provenance=false", &format!("--no-cache={afresh}")])?;
+        let id = project
+            .command("docker")
+            .args(["image", "inspect", "--format={{.Id}}", &project.image])
+            .read()?;
+        Ok((id, our_layers(&project)?, project))
+    };
+    let (first_id, first, _) = build(labs[0], false)?;
+    let (second_id, second, project) = build(labs[1], std::ptr::eq(labs[0], labs[1]))?;
+    let differences = listing::differences(&first, &second);
+    assert!(differences.is_empty(), "{recipe}\n{}", differences.join("\n"));
+    assert_eq!(first_id, second_id, "{recipe}");
+    Ok(project)
+}
+
+/// Every entry of our layers, with its time. None may tell of today.
+fn our_layers(project: &Project) -> Result<Listing> {
+    project.command("sh").args(["-ec", r#"docker save "$0" | tar --extract"#, &project.image]).read()?;
+    let manifest: Value = serde_json::from_slice(&fs::read(project.folder.join("manifest.json"))?)?;
+    let today = UNIX_EPOCH.elapsed()?.as_secs() / SECONDS_IN_A_DAY;
+    let dates = Command::new("date").args(["--utc", DATE_FORMATS]).env("LC_ALL", "C").read()?;
+    // And as `/etc/shadow` does.
+    let dates = format!("{dates}:{today}:");
+    let (mut listing, mut dated) = (Listing::new(), Vec::new());
+    let history =
+        project.command("docker").args(["history", "--format={{.CreatedBy}}", &project.image]).read()?;
+    let layers = manifest[0]["Layers"].as_array().context("no layers")?.iter().enumerate();
+    for (number, layer) in layers.rev().take(history.matches("gpufile: ").count()) {
+        let blob = project.folder.join(layer.as_str().context("a layer has a path")?);
+        let archive =
+            Command::new("gzip").args(["--decompress", "--force", "--stdout"]).arg(blob).output()?;
+        for entry in tar::Archive::new(archive.stdout.as_slice()).entries()? {
+            let mut entry = entry?;
+            let (path, time) =
+                (format!("layer {number}, {}", entry.path()?.display()), entry.header().mtime()?);
+            let (description, contents) = listing::describe(&mut entry)?;
+            let text = String::from_utf8_lossy(&contents);
+            if time / SECONDS_IN_A_DAY >= today || dates.lines().any(|date| text.contains(date)) {
+                dated.push(path.clone());
+            }
+            listing.insert(path, format!("{description} {time}"));
+        }
+    }
+    assert!(!listing.is_empty() && dated.is_empty(), "these tell of today: {dated:#?}");
+    Ok(listing)
+}
