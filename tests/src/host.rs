@@ -67,6 +67,21 @@ pub fn install(programs: &[&str]) -> Result<()> {
     Ok(())
 }
 
+/// A program from a package on PyPI, which is installed in Cargo's folder on first use.
+pub fn python_program(requirement: &str, program: &str) -> Result<Command> {
+    let environment = checkout().join("target/python").join(requirement);
+    let path = environment.join("bin").join(program);
+    if !path.exists() {
+        eprintln!("installing {requirement}");
+        if Command::new("python3").args(["-c", "import ensurepip"]).read().is_err() {
+            install(&["python3-venv"])?;
+        }
+        Command::new("python3").args(["-m", "venv"]).arg(&environment).read()?;
+        Command::new(environment.join("bin/pip")).args(["install", "--quiet", requirement]).read()?;
+    }
+    Ok(Command::new(path))
+}
+
 fn apt_get() -> Command {
     let mut command = Command::new("apt-get");
     command.args(["--yes", "--option=DPkg::Lock::Timeout=300"]).env("DEBIAN_FRONTEND", "noninteractive");

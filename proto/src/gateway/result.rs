@@ -54,4 +54,17 @@ impl BuildResult {
         };
         Self(api::Result { result, metadata, attestations: HashMap::new() })
     }
+
+    /// Attaches the SPDX document at `path` in `folder` to a platform's image. The exporter wraps it
+    /// in an in-toto statement about that image.
+    pub fn attach_sbom(&mut self, platform: &Platform, folder: Solved, path: &str) {
+        self.0.attestations.entry(platform.to_string()).or_default().attestation.push(api::Attestation {
+            kind: api::AttestationKind::InToto.into(),
+            metadata: [("reason".to_owned(), b"sbom".into())].into(),
+            r#ref: Some(folder.0),
+            path: path.to_owned(),
+            in_toto_predicate_type: "https://spdx.dev/Document".to_owned(),
+            ..Default::default()
+        });
+    }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use itertools::iproduct;
 
-use crate::distro::{Record, Relation};
+use crate::distro::{PackageVersion, Record, Relation};
 use crate::tree::Root;
 
 pub fn find(root: Root) -> Option<PathBuf> {
@@ -17,6 +17,16 @@ pub fn find(root: Root) -> Option<PathBuf> {
 
 /// The library gives provided names without their versions.
 pub fn installed(database: &Path) -> Result<Vec<Record>> {
+    let record = |package: rpmdb::Package| Record {
+        version: version(&package),
+        name: package.name,
+        requires: Vec::new(),
+        provides: package.provides.into_iter().map(Relation::any).collect(),
+    };
+    Ok(packages(database)?.into_iter().map(record).collect())
+}
+
+pub fn packages(database: &Path) -> Result<Vec<rpmdb::Package>> {
     // SQLite writes even to read, and what was last written may still be in its log.
     let folder = tempfile::tempdir()?;
     let copy = folder.path().join("rpmdb.sqlite");
@@ -25,12 +35,9 @@ pub fn installed(database: &Path) -> Result<Vec<Record>> {
     if log.is_file() {
         fs::copy(log, copy.with_extension("sqlite-wal"))?;
     }
-    let packages = rpmdb::read_packages(copy).context("cannot read the base's rpm database")?;
-    let record = |package: rpmdb::Package| Record {
-        version: super::version(&package.epoch.to_string(), &package.version, &package.release),
-        name: package.name,
-        requires: Vec::new(),
-        provides: package.provides.into_iter().map(Relation::any).collect(),
-    };
-    Ok(packages.into_iter().map(record).collect())
+    rpmdb::read_packages(copy).context("cannot read the base's rpm database")
+}
+
+pub fn version(package: &rpmdb::Package) -> PackageVersion {
+    super::version(&package.epoch.to_string(), &package.version, &package.release)
 }

@@ -1,0 +1,73 @@
+//! Answers `--sbom` for a recipe. The daemon runs no scanner for a result that has an SBOM.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, UNIX_EPOCH};
+
+use futures_util::future::try_join_all;
+use gpufile_llb::Platform;
+use gpufile_llb::docker::{BuildFile, ImageConfig, Options};
+use gpufile_llb::gateway::{BuildError, BuildResult};
+
+use super::stacks::{Built, Stacks};
+use crate::recipe::Lines;
+use crate::sbom;
+
+pub async fn attach(
+    mut result: BuildResult,
+    stacks: &Stacks<'_>,
+    file: &BuildFile,
+    built: &BTreeMap<Platform, Built>,
+) -> Result<BuildResult, BuildError> {
+    let Stacks { gateway, options, .. } = stacks;
+    if !is_ours_to_write(options) {
+        return Ok(result);
+    }
+    let lines = Lines::new();
+    let builder = stacks.builder(file, &lines, options.target.as_deref().unwrap_or_default());
+    let write = async |Built { resolved, filesystem, config, .. }: &Built| {
+        let job = sbom::Job { resolved: resolved.clone(), created: created(options, config) };
+        gateway.solve(&builder.sbom(job, filesystem)).await
+    };
+    for (platform, folder) in built.keys().zip(try_join_all(built.values().map(write)).await?) {
+        result.attach_sbom(platform, folder, sbom::FILE);
+    }
+    Ok(result)
+}
+
+/// Whether an SBOM is asked for, and no scanner is named to make it.
+fn is_ours_to_write(options: &Options) -> bool {
+    let requests = ["attest:", "build-arg:BUILDKIT_ATTEST_"].map(|prefix| options.with_prefix(prefix));
+    let mut requests =
+        requests.iter().flatten().filter(|(kind, _)| kind.eq_ignore_ascii_case("sbom")).peekable();
+    let is_generator = |setting: &str| setting.trim_start_matches('"').starts_with("generator=");
+    requests.peek().is_some() && !requests.any(|(_, settings)| settings.split(',').any(is_generator))
+}
+
+/// The image's own date, so that the document too is the same on every run.
+fn created(options: &Options, config: &ImageConfig) -> String {
+    // A `u32`, since a date after the year 9999 cannot be written.
+    let asked_for =
+        options.get("build-arg:SOURCE_DATE_EPOCH").and_then(|seconds| seconds.parse::<u32>().ok());
+    let asked_for = asked_for.map(|seconds| UNIX_EPOCH + Duration::from_secs(seconds.into()));
+    let time = asked_for.or_else(|| humantime::parse_rfc3339(config.created()?).ok());
+    humantime::format_rfc3339_seconds(time.unwrap_or(UNIX_EPOCH)).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_named_scanner_is_left_to_the_daemon() {
+        for (key, value, is_ours) in [
+            ("attest:sbom", "", true),
+            ("attest:sbom", "type=sbom,disabled=false", true),
+            ("build-arg:BUILDKIT_ATTEST_SBOM", "true", true),
+            ("attest:sbom", "type=sbom,generator=mine", false),
+            ("attest:provenance", "mode=max", false),
+        ] {
+            let options = Options::parse([(key.into(), value.into())].into()).unwrap();
+            assert_eq!(is_ours_to_write(&options), is_ours, "{key}={value}");
+        }
+    }
+}

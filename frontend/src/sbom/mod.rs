@@ -1,0 +1,178 @@
+//! The bill of materials: the finished image's package database, joined with what we know of each
+//! download.
+
+mod document;
+mod licences;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use document::{Document, Package, Purpose, Relation};
+use packageurl::PackageUrl;
+use serde::{Deserialize, Serialize};
+
+use crate::components::compiled::Build;
+use crate::distro::{Base, Family, Installed, PackageFile, Terms};
+use crate::fetch::{Download, shown};
+use crate::resolve::{DistroFiles, Resolved};
+
+/// In the step's result.
+pub const FILE: &str = "sbom.spdx.json";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub resolved: Resolved,
+    /// As `2000-01-01T00:00:00Z`.
+    pub created: String,
+}
+
+/// How a package got into the image.
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    Base,
+    Distro(&'a Download),
+    Nvidia(&'a Download),
+    Compiled(&'a Build),
+}
+
+impl Job {
+    pub fn run(&self, image: &Path, out: &Path) -> Result<()> {
+        Ok(fs::write(out.join(FILE), self.describe(&Base::read(image)?)?)?)
+    }
+
+    fn describe(&self, image: &Base) -> Result<String> {
+        let Resolved { base, stack, .. } = &self.resolved;
+        let mut document = Document::default();
+        let of_purpose = |purpose, name: &str| Package {
+            name: name.into(),
+            primary_package_purpose: Some(purpose),
+            ..Package::default()
+        };
+        let subject =
+            document.add(&of_purpose(Purpose::Container, &format!("gpufile image for {}", stack.platform)));
+        let base =
+            Package { checksum: base.digest, ..of_purpose(Purpose::Container, &base.name.qualified()) };
+        let base = document.add(&base);
+        document.relate(&subject, Relation::DescendantOf, &base);
+
+        let mut contents = Vec::new();
+        if !image.os.id.is_empty() {
+            let version_info = Some(image.os.version.clone());
+            contents.push(
+                document.add(&Package { version_info, ..of_purpose(Purpose::OperatingSystem, &image.os.id) }),
+            );
+        }
+        for archive in &stack.archives {
+            let package_url = Some(generic_url(archive.name(), &archive.download)?.to_string());
+            let package = Package { package_url, ..of_purpose(Purpose::Archive, archive.name()) };
+            contents.push(document.add(&package.downloaded(&archive.download)));
+        }
+        for installed in image.inventory()? {
+            let origin = self.origin(&installed);
+            let package = package(&installed, origin, image, &mut document)?;
+            let id = document.add(&package);
+            match origin {
+                Origin::Base => document.relate(&base, Relation::Contains, &id),
+                Origin::Compiled(build) => {
+                    let source = Package { license_declared: package.license_declared, ..source(build)? };
+                    let source = document.add(&source);
+                    document.relate(&id, Relation::GeneratedFrom, &source);
+                }
+                Origin::Distro(_) | Origin::Nvidia(_) => {}
+            }
+            contents.push(id);
+        }
+        contents.iter().for_each(|id| document.relate(&subject, Relation::Contains, id));
+        Ok(document.finish(&subject, &self.created))
+    }
+
+    fn origin(&self, installed: &Installed) -> Origin<'_> {
+        let Resolved { stack, distro: DistroFiles { before, after, .. }, .. } = &self.resolved;
+        // A base can hold a namesake for another architecture.
+        if ![stack.platform.deb(), stack.platform.rpm(), "all", "noarch"].contains(&&*installed.architecture)
+        {
+            return Origin::Base;
+        }
+        let is_it = |file: &&PackageFile| {
+            file.name == installed.name && stack.family.compare(&file.version, &installed.version).is_eq()
+        };
+        let compiled = stack.builds.iter().find(|build| {
+            build.packages.contains(&installed.name)
+                && stack.family.own_version(&build.version) == installed.version
+        });
+        let nvidia = stack.vendor.iter().map(|package| &package.file).find(is_it);
+        let distro = before.iter().chain(after).find(is_it);
+        (compiled.map(Origin::Compiled))
+            .or(nvidia.map(|file| Origin::Nvidia(&file.download)))
+            .or(distro.map(|file| Origin::Distro(&file.download)))
+            .unwrap_or(Origin::Base)
+    }
+}
+
+fn package(installed: &Installed, origin: Origin, image: &Base, document: &mut Document) -> Result<Package> {
+    let catalog_terms = match origin {
+        Origin::Compiled(build) => Some(Terms::Tag(build.catalog().license.clone())),
+        _ => None,
+    };
+    let terms = catalog_terms.as_ref().or(installed.terms.as_ref());
+    let package = Package {
+        name: installed.name.clone(),
+        version_info: Some(installed.version.to_string()),
+        supplier: installed
+            .maker
+            .as_ref()
+            .map(|maker| format!("Organization: {}", maker.replace('<', "(").replace('>', ")"))),
+        license_declared: terms.and_then(|terms| document.licences.expression(terms)),
+        package_url: Some(package_url(installed, origin, image)?),
+        ..Package::default()
+    };
+    Ok(match origin {
+        Origin::Distro(download) | Origin::Nvidia(download) => package.downloaded(download),
+        Origin::Base | Origin::Compiled(_) => package,
+    })
+}
+
+fn package_url(installed: &Installed, origin: Origin, Base { os, family, .. }: &Base) -> Result<String> {
+    let mut url = PackageUrl::new(family.to_string(), &installed.name)?;
+    url.with_namespace(match origin {
+        Origin::Nvidia(_) => "nvidia",
+        Origin::Compiled(_) => "gpufile",
+        Origin::Base | Origin::Distro(_) if os.id.is_empty() => "unknown",
+        Origin::Base | Origin::Distro(_) => &os.id,
+    })?;
+    let (epoch, version) = match (family, installed.version.as_str().split_once(':')) {
+        (Family::Rpm, Some((epoch, version))) => (epoch, version),
+        _ => ("", installed.version.as_str()),
+    };
+    url.with_version(version)?;
+    let distro = if os.id.is_empty() { String::new() } else { format!("{}-{}", os.id, os.version) };
+    let source = installed.source.as_deref().unwrap_or_default();
+    for (key, value) in
+        [("arch", &*installed.architecture), ("distro", &distro), ("epoch", epoch), ("upstream", source)]
+    {
+        if !value.is_empty() {
+            url.add_qualifier(key, value.to_owned())?;
+        }
+    }
+    Ok(url.to_string())
+}
+
+fn source(Build { component, version, source, .. }: &Build) -> Result<Package> {
+    let (name, version) = (component.to_string(), version.to_string());
+    let package = Package {
+        package_url: Some(generic_url(&name, source)?.with_version(version.clone())?.to_string()),
+        name,
+        version_info: Some(version),
+        primary_package_purpose: Some(Purpose::Source),
+        ..Package::default()
+    };
+    Ok(package.downloaded(source))
+}
+
+fn generic_url(name: &str, download: &Download) -> Result<PackageUrl<'static>> {
+    let mut url = PackageUrl::new("generic", name.to_owned())?;
+    url.add_qualifier("download_url", shown(&download.url))?
+        .add_qualifier("checksum", download.sha256.to_string())?;
+    Ok(url)
+}
