@@ -74,11 +74,8 @@ fn an_image_is_dated_as_its_base_unless_the_user_gives_a_date() -> Result<()> {
     ] {
         project.build(&[&format!("--build-arg=SOURCE_DATE_EPOCH={epoch}"), "--push"])?;
         let config = project.pushed_config("amd64")?;
-        let history = config["history"].as_array().context("no history")?;
-        assert!(
-            history.len() > 1 && history[1..].iter().chain([&config]).all(|entry| entry["created"] == date),
-            "{epoch}: {} {history:?}", config["created"]
-        );
+        let dates: Vec<_> = our_history(&config).chain([&config]).map(|entry| &entry["created"]).collect();
+        assert!(dates.len() > 1 && dates.iter().all(|found| *found == date), "{dates:?} are not {date}");
     }
     Ok(())
 }
@@ -87,13 +84,14 @@ fn an_image_is_dated_as_its_base_unless_the_user_gives_a_date() -> Result<()> {
 fn compare<'a>(labs: [&'a Lab; 2], recipe: &str, architecture: &str) -> Result<Project<'a>> {
     let build = |lab, afresh: bool| -> Result<_> {
         let project = Project::new(lab, recipe)?;
+        let started = UNIX_EPOCH.elapsed()?.as_secs();
         let platform = format!("--platform=linux/{architecture}");
         project.build(&[&platform, "--provenance=false", &format!("--no-cache={afresh}")])?;
         let id = project
             .command("docker")
             .args(["image", "inspect", "--format={{.Id}}", &project.image])
             .read()?;
-        Ok((id, our_layers(&project)?, project))
+        Ok((id, our_layers(&project, started)?, project))
     };
     let (first_id, first, _) = build(labs[0], false)?;
     let (second_id, second, project) = build(labs[1], std::ptr::eq(labs[0], labs[1]))?;
@@ -103,19 +101,20 @@ fn compare<'a>(labs: [&'a Lab; 2], recipe: &str, architecture: &str) -> Result<P
     Ok(project)
 }
 
-/// Every entry of our layers, with its time. None may tell of today.
-fn our_layers(project: &Project) -> Result<Listing> {
+/// Every entry of our layers, with its time. None may have a time from the build, or today's date in it.
+fn our_layers(project: &Project, started: u64) -> Result<Listing> {
     project.command("sh").args(["-ec", r#"docker save "$0" | tar --extract"#, &project.image]).read()?;
-    let manifest: Value = serde_json::from_slice(&fs::read(project.folder.join("manifest.json"))?)?;
-    let today = UNIX_EPOCH.elapsed()?.as_secs() / SECONDS_IN_A_DAY;
+    let read_json =
+        |name: &str| -> Result<Value> { Ok(serde_json::from_slice(&fs::read(project.folder.join(name))?)?) };
+    let manifest = read_json("manifest.json")?;
+    let today = started / SECONDS_IN_A_DAY;
     let dates = Command::new("date").args(["--utc", DATE_FORMATS]).env("LC_ALL", "C").read()?;
     // And as `/etc/shadow` does.
     let dates = format!("{dates}:{today}:");
     let (mut listing, mut dated) = (Listing::new(), Vec::new());
-    let history =
-        project.command("docker").args(["history", "--format={{.CreatedBy}}", &project.image]).read()?;
+    let config = read_json(manifest[0]["Config"].as_str().context("no configuration")?)?;
     let layers = manifest[0]["Layers"].as_array().context("no layers")?.iter().enumerate();
-    for (number, layer) in layers.rev().take(history.matches("gpufile: ").count()) {
+    for (number, layer) in layers.rev().take(our_history(&config).count()) {
         let blob = project.folder.join(layer.as_str().context("a layer has a path")?);
         let archive =
             Command::new("gzip").args(["--decompress", "--force", "--stdout"]).arg(blob).output()?;
@@ -125,7 +124,7 @@ fn our_layers(project: &Project) -> Result<Listing> {
                 (format!("layer {number}, {}", entry.path()?.display()), entry.header().mtime()?);
             let (description, contents) = listing::describe(&mut entry)?;
             let text = String::from_utf8_lossy(&contents);
-            if time / SECONDS_IN_A_DAY >= today || dates.lines().any(|date| text.contains(date)) {
+            if time >= started || dates.lines().any(|date| text.contains(date)) {
                 dated.push(path.clone());
             }
             listing.insert(path, format!("{description} {time}"));
@@ -133,4 +132,9 @@ fn our_layers(project: &Project) -> Result<Listing> {
     }
     assert!(!listing.is_empty() && dated.is_empty(), "these tell of today: {dated:#?}");
     Ok(listing)
+}
+
+fn our_history(config: &Value) -> impl Iterator<Item = &Value> {
+    let is_ours = |entry: &&Value| entry["created_by"].as_str().is_some_and(|by| by.starts_with("gpufile: "));
+    config["history"].as_array().into_iter().flatten().filter(is_ours)
 }

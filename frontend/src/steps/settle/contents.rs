@@ -35,19 +35,19 @@ impl Change<'_> {
             fs::write(&on_disk, self.settled_shadow(&fs::read(&on_disk)?))?;
         } else if path.extension().is_some_and(|extension| extension == "pyc" || extension == "pyo") {
             let mut bytecode = fs::read(&on_disk)?;
-            if let Some(time) = source_time(&mut bytecode, |time| self.during.contains(&time.into())) {
+            if let Some(time) = source_time(&mut bytecode, |time| self.during().contains(&time.into())) {
                 *time = FIXED_TIME.to_le_bytes();
                 fs::write(on_disk, bytecode)?;
             }
         } else if path.ends_with("rpmdb.sqlite") {
-            rpm_database::settle(&on_disk, &self.during)?;
+            rpm_database::settle(&on_disk, &self.during())?;
         }
         Ok(())
     }
 
     /// The third field is the day of the last password change, which older tools take from the clock.
     fn settled_shadow(&self, shadow: &[u8]) -> Vec<u8> {
-        let today = self.during.start() / SECONDS_IN_A_DAY..=self.during.end() / SECONDS_IN_A_DAY;
+        let today = self.during().start() / SECONDS_IN_A_DAY..=self.during().end() / SECONDS_IN_A_DAY;
         let is_today =
             |field: &[u8]| String::from_utf8_lossy(field).parse().is_ok_and(|day| today.contains(&day));
         let fixed_day = (i64::from(FIXED_TIME) / SECONDS_IN_A_DAY).to_string();

@@ -49,15 +49,15 @@ pub fn script(work: impl std::fmt::Display) -> String {
 }
 
 pub fn run() -> Result<()> {
-    let (started, now) = (fs::metadata(start_mark())?.mtime(), UNIX_EPOCH.elapsed()?.as_secs().try_into()?);
-    Change { root: Path::new("/"), before: Path::new(BEFORE), during: started..=now }.settle()
+    let started = fs::metadata(start_mark())?.mtime();
+    Change { root: Path::new("/"), before: Path::new(BEFORE), started }.settle()
 }
 
 struct Change<'a> {
     root: &'a Path,
     before: &'a Path,
     /// In seconds since 1970.
-    during: RangeInclusive<i64>,
+    started: i64,
 }
 
 impl Change<'_> {
@@ -98,13 +98,18 @@ impl Change<'_> {
             let is_stamped = if found.is_dir() {
                 found.dev() == device && differs(|of| (of.ctime(), of.ctime_nsec()))
             } else {
-                self.during.contains(&found.mtime()) && differs(|of| (of.mtime(), of.mtime_nsec()))
+                self.during().contains(&found.mtime()) && differs(|of| (of.mtime(), of.mtime_nsec()))
             };
             if is_stamped {
                 stamped.push((path, found));
             }
         }
         Ok(stamped)
+    }
+
+    /// The step so far. A later time is a package's, on a builder whose clock is behind.
+    fn during(&self) -> RangeInclusive<i64> {
+        self.started..=UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed()
     }
 
     fn earlier(&self, path: &Path) -> Option<Metadata> {

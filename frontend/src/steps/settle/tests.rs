@@ -15,7 +15,7 @@ struct Step {
 
 impl Step {
     fn new(files: &[(&str, &str, i64)]) -> Self {
-        let started = UNIX_EPOCH.elapsed().unwrap().as_secs() as i64 - 1;
+        let started = UNIX_EPOCH.elapsed().unwrap().as_secs() as i64 - 10;
         let step = Self { before: TempDir::new().unwrap(), root: TempDir::new().unwrap(), started };
         for (root, (name, text, time)) in itertools::iproduct!([&step.before, &step.root], files) {
             set_time(&write(root, name, text), *time).unwrap();
@@ -24,8 +24,9 @@ impl Step {
     }
 
     fn settle(&self) {
-        let during = self.started..=self.started + 600;
-        Change { root: self.root.path(), before: self.before.path(), during }.settle().unwrap();
+        Change { root: self.root.path(), before: self.before.path(), started: self.started }
+            .settle()
+            .unwrap();
     }
 
     fn time(&self, name: &str) -> i64 {
