@@ -24,7 +24,7 @@ pub enum Terms {
 }
 
 impl Base<'_> {
-    pub fn inventory(&self) -> Result<Vec<Installed>> {
+    pub fn described_packages(&self) -> Result<Vec<Installed>> {
         Ok(match self.family {
             Family::Deb => deb::database::stanzas(self.root)?.iter().map(|stanza| self.deb(stanza)).collect(),
             Family::Rpm => {

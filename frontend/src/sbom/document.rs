@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::licences::Licences;
-use crate::fetch::{Download, shown};
+use crate::fetch::Download;
 
 const DOCUMENT: &str = "SPDXRef-DOCUMENT";
 
@@ -58,7 +58,7 @@ pub struct Document {
 
 impl Package {
     pub fn downloaded(self, download: &Download) -> Self {
-        Self { location: Some(shown(&download.url)), checksum: Some(download.sha256), ..self }
+        Self { location: Some(download.url.clone()), checksum: Some(download.sha256), ..self }
     }
 
     fn to_json(&self) -> Value {

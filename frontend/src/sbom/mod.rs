@@ -12,10 +12,14 @@ use document::{Document, Package, Purpose, Relation};
 use packageurl::PackageUrl;
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::CATALOG;
+use crate::components::Component;
 use crate::components::compiled::Build;
+use crate::components::prebuilt::Prebuilt;
 use crate::distro::{Base, Family, Installed, PackageFile, Terms};
-use crate::fetch::{Download, shown};
+use crate::fetch::Download;
 use crate::resolve::{DistroFiles, Resolved};
+use crate::version::Version;
 
 /// In the step's result.
 pub const FILE: &str = "sbom.spdx.json";
@@ -33,7 +37,16 @@ enum Origin<'a> {
     Base,
     Distro(&'a Download),
     Nvidia(&'a Download),
-    Compiled(&'a Build),
+    Ours(Upstream<'a>),
+}
+
+/// What we make a component's packages of: its source, or its release packages.
+#[derive(Clone, Copy)]
+struct Upstream<'a> {
+    component: Component,
+    version: &'a Version,
+    file: &'a Download,
+    purpose: Purpose,
 }
 
 impl Job {
@@ -68,16 +81,17 @@ impl Job {
             let package = Package { package_url, ..of_purpose(Purpose::Archive, archive.name()) };
             contents.push(document.add(&package.downloaded(&archive.download)));
         }
-        for installed in image.inventory()? {
+        for installed in image.described_packages()? {
             let origin = self.origin(&installed);
             let package = package(&installed, origin, image, &mut document)?;
             let id = document.add(&package);
             match origin {
                 Origin::Base => document.relate(&base, Relation::Contains, &id),
-                Origin::Compiled(build) => {
-                    let source = Package { license_declared: package.license_declared, ..source(build)? };
-                    let source = document.add(&source);
-                    document.relate(&id, Relation::GeneratedFrom, &source);
+                Origin::Ours(upstream) => {
+                    let upstream =
+                        Package { license_declared: package.license_declared, ..upstream.package()? };
+                    let upstream = document.add(&upstream);
+                    document.relate(&id, Relation::GeneratedFrom, &upstream);
                 }
                 Origin::Distro(_) | Origin::Nvidia(_) => {}
             }
@@ -97,13 +111,24 @@ impl Job {
         let is_it = |file: &&PackageFile| {
             file.name == installed.name && stack.family.compare(&file.version, &installed.version).is_eq()
         };
-        let compiled = stack.builds.iter().find(|build| {
-            build.packages.contains(&installed.name)
-                && stack.family.own_version(&build.version) == installed.version
+        let compiled = stack.builds.iter().find(|build| build.packages.contains(&installed.name));
+        let compiled = compiled.map(|Build { component, version, source, .. }| Upstream {
+            component: *component,
+            version,
+            file: source,
+            purpose: Purpose::Source,
         });
+        let makes_it = |release: &&Prebuilt| release.packages.iter().any(|made| made.name == installed.name);
+        let released =
+            stack.prebuilt.iter().find(makes_it).map(|Prebuilt { component, version, asset, .. }| Upstream {
+                component: *component,
+                version,
+                file: asset,
+                purpose: Purpose::Archive,
+            });
         let nvidia = stack.vendor.iter().map(|package| &package.file).find(is_it);
         let distro = before.iter().chain(after).find(is_it);
-        (compiled.map(Origin::Compiled))
+        (compiled.or(released).map(Origin::Ours))
             .or(nvidia.map(|file| Origin::Nvidia(&file.download)))
             .or(distro.map(|file| Origin::Distro(&file.download)))
             .unwrap_or(Origin::Base)
@@ -112,7 +137,7 @@ impl Job {
 
 fn package(installed: &Installed, origin: Origin, image: &Base, document: &mut Document) -> Result<Package> {
     let catalog_terms = match origin {
-        Origin::Compiled(build) => Some(Terms::Tag(build.catalog().license.clone())),
+        Origin::Ours(upstream) => Some(Terms::Tag(CATALOG.sources[&upstream.component].license.clone())),
         _ => None,
     };
     let terms = catalog_terms.as_ref().or(installed.terms.as_ref());
@@ -129,7 +154,7 @@ fn package(installed: &Installed, origin: Origin, image: &Base, document: &mut D
     };
     Ok(match origin {
         Origin::Distro(download) | Origin::Nvidia(download) => package.downloaded(download),
-        Origin::Base | Origin::Compiled(_) => package,
+        Origin::Base | Origin::Ours(_) => package,
     })
 }
 
@@ -137,7 +162,7 @@ fn package_url(installed: &Installed, origin: Origin, Base { os, family, .. }: &
     let mut url = PackageUrl::new(family.to_string(), &installed.name)?;
     url.with_namespace(match origin {
         Origin::Nvidia(_) => "nvidia",
-        Origin::Compiled(_) => "gpufile",
+        Origin::Ours(_) => "gpufile",
         Origin::Base | Origin::Distro(_) if os.id.is_empty() => "unknown",
         Origin::Base | Origin::Distro(_) => &os.id,
     })?;
@@ -158,21 +183,23 @@ fn package_url(installed: &Installed, origin: Origin, Base { os, family, .. }: &
     Ok(url.to_string())
 }
 
-fn source(Build { component, version, source, .. }: &Build) -> Result<Package> {
-    let (name, version) = (component.to_string(), version.to_string());
-    let package = Package {
-        package_url: Some(generic_url(&name, source)?.with_version(version.clone())?.to_string()),
-        name,
-        version_info: Some(version),
-        primary_package_purpose: Some(Purpose::Source),
-        ..Package::default()
-    };
-    Ok(package.downloaded(source))
+impl Upstream<'_> {
+    fn package(self) -> Result<Package> {
+        let (name, version) = (self.component.to_string(), self.version.to_string());
+        let package = Package {
+            package_url: Some(generic_url(&name, self.file)?.with_version(version.clone())?.to_string()),
+            name,
+            version_info: Some(version),
+            primary_package_purpose: Some(self.purpose),
+            ..Package::default()
+        };
+        Ok(package.downloaded(self.file))
+    }
 }
 
 fn generic_url(name: &str, download: &Download) -> Result<PackageUrl<'static>> {
     let mut url = PackageUrl::new("generic", name.to_owned())?;
-    url.add_qualifier("download_url", shown(&download.url))?
+    url.add_qualifier("download_url", download.url.clone())?
         .add_qualifier("checksum", download.sha256.to_string())?;
     Ok(url)
 }
