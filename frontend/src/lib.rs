@@ -18,6 +18,7 @@ mod problem;
 mod recipe;
 mod request;
 mod resolve;
+mod sbom;
 mod shell;
 mod site;
 mod steps;

@@ -18,6 +18,8 @@ mod options;
 mod rdma;
 mod rebuilds;
 mod recipes;
+mod reproducible;
+mod sbom;
 mod support;
 mod trust;
 mod verify;

@@ -73,6 +73,9 @@ enum Command {
     /// Download indexes for the apt that started this process
     #[command(hide = true)]
     AptMethod,
+    /// Take the clock out of what this build step has changed
+    #[command(hide = true)]
+    Settle,
 }
 
 pub fn main() -> ExitCode {
@@ -94,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Frontend => crate::gateway::serve(),
         Command::Step { .. } => steps::run(),
         Command::AptMethod => crate::distro::serve_apt(),
+        Command::Settle => steps::settle::run(),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     // A reader such as `head` has seen enough.

@@ -5,6 +5,7 @@ mod base;
 pub mod borrowed;
 mod deb;
 mod image_file;
+mod installed;
 pub mod inventory;
 mod package;
 mod query;
@@ -18,6 +19,7 @@ use anyhow::Result;
 pub use base::{Base, OsRelease};
 pub use deb::method::serve as serve_apt;
 pub use image_file::{Contents as FileContents, ImageFile, Unwanted};
+pub use installed::{Installed, Terms};
 pub use package::{
     Available, Operator, PackageFile, PackageVersion, Record, Relation, Requirement, file_name,
 };

@@ -10,6 +10,7 @@ mod locking;
 mod recipe;
 mod recipe_subrequests;
 mod resolver;
+mod sbom;
 mod stacks;
 mod suitability;
 mod switches;

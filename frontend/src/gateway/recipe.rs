@@ -22,7 +22,13 @@ pub async fn build(
         options.labels.iter().for_each(|(name, value)| config.set_label(name, value));
         BuiltImage { platform: platform.clone(), filesystem: solved, config, base_config }
     });
-    Ok(BuildResult::images(images.collect(), options.multi_platform))
+    super::sbom::attach(
+        BuildResult::images(images.collect(), options.multi_platform),
+        stacks,
+        &source.file,
+        &built,
+    )
+    .await
 }
 
 pub async fn build_target(

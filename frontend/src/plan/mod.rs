@@ -9,6 +9,7 @@ mod online;
 mod package;
 mod repair;
 mod resolving;
+mod sbom;
 mod vendor;
 mod vendored;
 mod verify;
@@ -16,7 +17,7 @@ mod verify;
 pub use builder::{Builder, Task};
 pub use config::starting_config;
 use gpufile_llb::docker::ImageConfig;
-use gpufile_llb::llb::State;
+use gpufile_llb::llb::{FileAction, State};
 use itertools::Itertools;
 pub use vendored::{VENDOR_CONTEXT, VENDOR_FILES, VENDOR_NOTE};
 
@@ -41,7 +42,7 @@ impl Builder<'_> {
         base_config: &ImageConfig,
     ) -> Result<Plan, Problem> {
         let Resolved { base, stack, distro, toolchain, .. } = resolved;
-        let mut config = config::configure(request, resolved, base_config)?;
+        let mut config = config::configure(request, resolved, base_config, self.options)?;
         let mut history = Vec::new();
         let mut describe = |layer: &str| history.push(format!("gpufile: {layer}"));
         let names = |packages: &[PackageFile]| packages.iter().map(|package| &package.name).join(" ");
@@ -89,6 +90,8 @@ impl Builder<'_> {
 
     pub fn repaired_base(&self, base: &PinnedImage, stack: &Stack) -> State {
         let writes = stack.repairs.iter().map(|file| self.repair(file, base, stack.platform));
+        let folders = stack.repairs.iter().filter_map(|file| Some(file.path.rsplit_once('/')?.0)).unique();
+        let writes = writes.chain(folders.map(FileAction::reset_time));
         let task = Task::new(stack.platform, "use the distro's archived repositories", Some(Key::Base));
         self.base(base, stack.platform).apply(writes, self.step(&task))
     }

@@ -5,6 +5,7 @@ pub mod package;
 pub mod paths;
 pub mod register;
 pub mod repair;
+pub mod settle;
 pub mod unpack;
 
 use std::collections::BTreeMap;
@@ -41,6 +42,7 @@ pub enum Job {
     Package(package::Job),
     PrepareRegistration(register::Job),
     Verify(crate::verify::Job),
+    Sbom(Box<crate::sbom::Job>),
 }
 
 impl Job {
@@ -83,6 +85,7 @@ pub fn run() -> Result<()> {
         Job::Package(job) => job.run(input, out),
         Job::PrepareRegistration(job) => job.run(input, out),
         Job::Verify(job) => job.run(input, Path::new(crate::verify::BASE_MOUNT), out),
+        Job::Sbom(job) => job.run(input, out),
     }
 }
 
