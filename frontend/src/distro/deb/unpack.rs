@@ -144,7 +144,7 @@ fn unpack_data(input: impl Read, control: &mut Control, tree: &mut Tree) -> Resu
 }
 
 /// dpkg's path filters skip a name's first byte, taking it for the dot of `./`, which the tar library
-/// would drop. So names go in GNU's long-name entries, as they are.
+/// would drop, and has dropped from our own packages. So names go in GNU's long-name entries.
 fn append_verbatim(
     archive: &mut tar::Builder<Vec<u8>>,
     mut header: tar::Header,
@@ -152,7 +152,8 @@ fn append_verbatim(
     target: &Path,
     contents: &[u8],
 ) -> Result<()> {
-    for (kind, text) in [(EntryType::GNULongLink, target), (EntryType::GNULongName, path)] {
+    let path = Path::new(".").join(path.strip_prefix(".").unwrap_or(path));
+    for (kind, text) in [(EntryType::GNULongLink, target), (EntryType::GNULongName, path.as_path())] {
         let text = [text.as_os_str().as_encoded_bytes(), b"\0"].concat();
         if text.len() > 1 {
             archive.append_data(&mut tar_header(kind, 0o644, text.len()), "@LongLink", text.as_slice())?;
