@@ -35,7 +35,12 @@ fn bake(project: &Project) -> Result<String> {
 fn a_vendored_dockerfile_builds_with_no_server_and_its_files_are_checked() -> Result<()> {
     let project = Project::new(shared_lab(), "base: ubuntu:20.04\nflavor: base\ncuda: 12.4.1")?;
     project.write("Dockerfile", "FROM recipe\nCOPY --from=debian:12-slim /etc/debian_version /copied\n")?;
-    project.run_script("gpufile lock Dockerfile; gpufile vendor offline -f Dockerfile")?;
+    let vendor = "gpufile vendor offline -f Dockerfile --build-arg TOKEN=hush";
+    let refusal = project.run_script(&format!("gpufile lock Dockerfile; ! {vendor} 2>&1"))?;
+    assert_has(&refusal, &["add the line `offline` to ./.dockerignore"]);
+    project.run_script(&format!(
+        "echo offline/ >.dockerignore; {vendor}; ! grep hush offline/docker-bake.json"
+    ))?;
     project
         .run_script("curl -fO https://files.lab.test/probe/amd64/cuda-versions; chmod +x cuda-versions")?;
 
@@ -51,6 +56,25 @@ fn a_vendored_dockerfile_builds_with_no_server_and_its_files_are_checked() -> Re
         let log = log_of(project.command("docker").args(BAKE), false)?;
         assert_has(&log, &["/cuda-cudart-12-4_", "gpufile vendor"]);
     }
+    Ok(())
+}
+
+#[test]
+fn vendoring_selects_locked_builds_and_leaves_a_compose_files_settings_in_it() -> Result<()> {
+    let project = Project::new(shared_lab(), "")?;
+    let compose = "services: {app: {image: composed, build: {context: ., args: {TOKEN: hush}}}}";
+    project.write("compose.yaml", compose)?;
+    project.write("Dockerfile", "FROM recipe\nARG TOKEN\nENV SEEN=$TOKEN\n")?;
+    let selected = project.run_script(
+        "digest=$(docker buildx imagetools inspect ubuntu:20.04 --format '{{json .Manifest}}' | jq -r .digest)
+         echo \"base: ubuntu:20.04@$digest\" >>gpufile.yaml; echo offline >.dockerignore
+         gpufile lock Dockerfile --platform amd64,ppc64le >&2
+         gpufile vendor offline --platform ppc64le >&2; jq -c '[.target[].platforms]' offline/docker-bake.json
+         gpufile vendor offline -f compose.yaml >&2; grep -c hush offline/docker-bake.json || true
+         COMPOSE_PROJECT_NAME=offline docker buildx bake -f compose.yaml -f offline/docker-bake.json
+         docker run --rm composed printenv SEEN",
+    )?;
+    assert_eq!(selected, "[[\"linux/ppc64le\"]]\n0\nhush\n");
     Ok(())
 }
 

@@ -155,3 +155,26 @@ fn a_compose_file_is_locked_in_one_command_and_stale_locks_stop_the_build() -> R
     assert_has(&shell(&folder, &format!("! {print} 2>&1 >gpufile.lock"))?, &["gpufile.lock is empty"]);
     Ok(())
 }
+
+#[test]
+fn a_moved_tag_reaches_neither_a_new_platform_nor_a_stage_of_its_name() -> Result<()> {
+    let folder = folder_with(
+        shared_lab(),
+        &[
+            ("moving.Dockerfile", "FROM scratch\nARG EDITION\nCOPY <<END /edition\n$EDITION\nEND\n"),
+            ("Dockerfile", "# syntax=gpufile\nFROM moving AS plain\n"),
+            ("named.Dockerfile", "# syntax=gpufile\nFROM moving AS moving\n"),
+        ],
+    )?;
+    let report = shell(
+        &folder,
+        "publish() { docker buildx build -f moving.Dockerfile --platform amd64,ppc64le --build-arg EDITION=$1 -t moving --push .; }
+         publish old; gpufile lock Dockerfile >&2; gpufile lock named.Dockerfile >&2
+         docker buildx build -f named.Dockerfile .
+         publish new; gpufile lock Dockerfile --platform ppc64le >&2
+         docker buildx build --platform ppc64le -o - . | tar -xO edition
+         ! docker buildx build --quiet -f named.Dockerfile . 2>&1",
+    )?;
+    assert!(report.starts_with("old\n") && report.contains("rename the stage"), "{report}");
+    Ok(())
+}

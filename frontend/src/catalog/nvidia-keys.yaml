@@ -11,8 +11,8 @@ EB693B3035CD5710E231E123A4B469963BF863CC: ["*"] # deb, from April 2022
 # Retired in April 2022, so only for repositories that had stopped by then, or may have.
 AE09FE4BBD223A84B2CCFCE3F60F4B3D7FA2AF80:
   - "*/machine-learning/*"
-  - "*/ubuntu1???/*"
-  - "*/debian10/*"
-  - "*/rhel[67]/*"
+  - "*/ubuntu1[457]??/*"
+  - "*/ubuntu1810/*"
+  - "*/rhel6/*"
   - "*/fedora2?/*"
   - "*/fedora3[0-4]/*"

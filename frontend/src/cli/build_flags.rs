@@ -6,10 +6,12 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use itertools::Itertools;
 
 use crate::arch::Arch;
-use crate::dockerfile::MAX_BYTES;
-use crate::lock::{self, Build, Lock};
+use crate::dockerfile::{Kind, MAX_BYTES, RECIPE_FILE};
+use crate::lock::{self, Build, Lock, Subject};
+use crate::recipe::Mistake;
 
 #[derive(clap::Args)]
 pub struct BuildFlags {
@@ -53,6 +55,16 @@ impl BuildFlags {
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     read_up_to(path, MAX_BYTES)
+}
+
+pub fn read_subject(file: &Path) -> Result<Subject> {
+    let (data, recipe) = (read(file)?, read(&file.with_file_name(RECIPE_FILE)).ok());
+    Subject::parse(Kind::of(file.to_str(), &data), &data, "", recipe.as_deref())
+        .map_err(|mistakes| anyhow!(describe(file, mistakes).join("\n")))
+}
+
+pub fn describe(file: &Path, mistakes: Vec<Mistake>) -> impl Iterator<Item = String> {
+    mistakes.into_iter().map(|mistake| mistake.describe(&file.to_string_lossy()))
 }
 
 /// The lock of this name in the build file's folder, if there is one.

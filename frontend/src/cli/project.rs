@@ -8,11 +8,9 @@ use gpufile_llb::Platform;
 
 use super::bake;
 use super::build_flags::{BuildFlags, read};
-use super::buildx::Occasion;
-use crate::arch::Arch;
+use super::buildx::{Occasion, SYNTAX_ARGUMENT};
 use crate::dockerfile::{Kind, gpufile_syntax};
 use crate::lock::Build;
-use crate::recipe::Recipe;
 
 /// One build file, and the ways in which it is built.
 pub struct Project {
@@ -51,9 +49,13 @@ pub fn projects(file: &Path, flags: &BuildFlags) -> Result<Vec<Project>> {
             platforms: if asked.platforms.is_empty() { platforms } else { asked.platforms.clone() },
             contexts: target.contexts.into_keys().chain(asked.contexts.clone()).collect(),
         };
-        by_file.entry(path).or_default().push(Job { baked: Some((name, target.context)), build });
+        // One errand has one frontend and one set of switches.
+        let is_switch =
+            |(name, _): &(String, String)| name.starts_with("GPUFILE_") || name == SYNTAX_ARGUMENT;
+        let switches: Vec<_> = build.args.clone().into_iter().filter(is_switch).collect();
+        by_file.entry((path, switches)).or_default().push(Job { baked: Some((name, target.context)), build });
     }
-    by_file.into_iter().map(|(file, jobs)| Project::new(file, jobs)).collect()
+    by_file.into_iter().map(|((file, _), jobs)| Project::new(file, jobs)).collect()
 }
 
 impl Project {
@@ -63,16 +65,6 @@ impl Project {
         // Switches and proxies go to the builder. Each build's own arguments are in the errand.
         let build_args = jobs.iter().flat_map(|job| job.build.args.clone()).collect();
         Ok(Self { occasion: Occasion { file: Some(file.clone()), frontend, build_args }, file, jobs })
-    }
-
-    /// Those that `build` names, and a recipe's own.
-    pub fn platforms(&self, build: &Build) -> Result<BTreeSet<Platform>> {
-        let data = read(&self.file)?;
-        let request =
-            Recipe::parse(&data).and_then(|recipe| recipe.request(build.target.as_deref(), &build.args));
-        let listed =
-            request.into_iter().flat_map(|(request, _)| request.contents.platforms).map(Arch::platform);
-        Ok(listed.chain(build.platforms.clone()).collect())
     }
 
     pub fn builds(&self) -> Vec<Build> {

@@ -9,11 +9,11 @@ use anyhow::{Error, Result, anyhow, ensure};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::build_flags::{BuildFlags, read, read_lock};
+use super::build_flags::{BuildFlags, describe, read, read_lock, read_subject};
 use crate::arch::Arch;
 use crate::dockerfile::{Dockerfile, Invocation, Kind, RECIPE_FILE, Reach, RecipeUse, Reference};
 use crate::image_name::ImageName;
-use crate::lock::{self, Build, Subject};
+use crate::lock::{self, Build};
 use crate::problem::listed;
 use crate::recipe::{Mistake, Recipe};
 use crate::request::Request;
@@ -39,7 +39,10 @@ impl RecipeArgs {
                 ensure!(mistakes.is_empty(), self.report(mistakes));
             }
         }
-        self.check_locks(kind, &data)?;
+        // A pipe cannot be read again, and has no lock beside it.
+        if self.file.is_file() {
+            self.check_locks()?;
+        }
         Ok(writeln!(stdout(), "{}: no mistakes", self.file.display())?)
     }
 
@@ -118,45 +121,40 @@ impl RecipeArgs {
         Ok(())
     }
 
-    fn check_locks(&self, kind: Kind, data: &[u8]) -> Result<()> {
-        let (here, mut gaps) = (Arch::native().platform(), Vec::new());
-        let subject = Subject::parse(kind, data, "").map_err(|mistakes| self.report(mistakes))?;
+    fn check_locks(&self) -> Result<()> {
+        let subject = read_subject(&self.file)?;
         let builds = subject.with_all_targets(&self.flags.build());
-        let mut check = |file: &Path, subject: &Subject, builds: &[Build]| -> Result<()> {
-            let name = lock::file_name(&file.to_string_lossy());
-            let Some(lock) = read_lock(file, &name)? else { return Ok(()) };
-            let found = lock
-                .gaps(subject, builds)
-                .map_err(|mistakes| anyhow!(describe(file, mistakes).join("\n")))?;
-            let remedy = format!("run `gpufile lock {}` with the same flags", self.file.display());
-            gaps.extend(
-                found.iter().map(|gap| format!("{} {gap}; {remedy}", file.with_file_name(&name).display())),
-            );
-            Ok(())
-        };
-        check(&self.file, &subject, &builds)?;
-        let of_recipe = builds.iter().map(|build| subject.recipe_builds(build, &here)).flatten_ok();
-        let mut of_recipe: Vec<_> = of_recipe.try_collect().map_err(|mistakes| self.report(mistakes))?;
+        let mut gaps = self.gaps(&self.file, &builds)?;
+        let of_recipe = builds.iter().map(|build| subject.recipe_builds(build, &Arch::native().platform()));
+        let mut of_recipe: Vec<_> =
+            of_recipe.flatten_ok().try_collect().map_err(|mistakes| self.report(mistakes))?;
         if self.flags.platform.is_empty() {
             of_recipe.iter_mut().for_each(|build| build.platforms.clear());
         }
         if !of_recipe.is_empty() {
-            let path = self.file.with_file_name(RECIPE_FILE);
-            let recipe =
-                Subject::parse(Kind::Recipe, &read(&path)?, "").map_err(|mistakes| self.report(mistakes))?;
-            check(&path, &recipe, &of_recipe)?;
+            gaps.extend(self.gaps(&self.file.with_file_name(RECIPE_FILE), &of_recipe)?);
         }
         ensure!(gaps.is_empty(), gaps.join("\n"));
         Ok(())
     }
 
+    /// What the lock of `file` lacks, if it has one.
+    fn gaps(&self, file: &Path, builds: &[Build]) -> Result<Vec<String>> {
+        let name = lock::file_name(&file.to_string_lossy());
+        let Some(lock) = read_lock(file, &name)? else { return Ok(Vec::new()) };
+        let gaps = lock
+            .gaps(&read_subject(file)?, builds)
+            .map_err(|mistakes| anyhow!(describe(file, mistakes).join("\n")))?;
+        let remedy = format!("run `gpufile lock {}` with the same flags", self.file.display());
+        Ok(gaps
+            .iter()
+            .map(|gap| format!("{} {gap}; {remedy}", file.with_file_name(&name).display()))
+            .collect())
+    }
+
     fn report(&self, mistakes: Vec<Mistake>) -> Error {
         anyhow!(describe(&self.file, mistakes).join("\n"))
     }
-}
-
-fn describe(file: &Path, mistakes: Vec<Mistake>) -> impl Iterator<Item = String> {
-    mistakes.into_iter().map(|mistake| mistake.describe(&file.to_string_lossy()))
 }
 
 fn table(Request { base, contents, env, labels }: &Request) -> String {

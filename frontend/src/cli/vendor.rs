@@ -8,14 +8,16 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use gpufile_llb::Digest;
 use gpufile_llb::docker::ContextKey;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::build_flags::{BuildFlags, read_lock};
+use super::build_flags::{BuildFlags, read, read_lock, read_subject};
 use super::buildx::{Buildx, Occasion, SYNTAX_ARGUMENT};
 use super::project::{Job, Project, projects};
 use crate::arch::Arch;
-use crate::dockerfile::RECIPE_FILE;
+use crate::dockerfile::{Kind, RECIPE_FILE};
 use crate::errand::{Errand, NeededImage};
+use crate::gateway::REBUILD;
 use crate::lock::{self, Build};
 use crate::plan::{VENDOR_CONTEXT, VENDOR_NOTE};
 
@@ -42,9 +44,17 @@ impl VendorArgs {
             || self.dir.read_dir().map_or(true, |mut all| all.next().is_none());
         ensure!(is_ours, "{dir} holds other files; name a new or empty folder");
 
+        let mut projects = projects(&self.file, &self.flags)?;
+        let is_baked = projects.iter().flat_map(|project| &project.jobs).any(|job| job.baked.is_some());
+        for project in &mut projects {
+            if !is_baked {
+                project.jobs =
+                    locked_builds(project)?.into_iter().map(|build| Job { baked: None, build }).collect();
+            }
+            self.stay_out_of_contexts(project)?;
+        }
         let mut targets = BTreeMap::new();
-        for mut project in projects(&self.file, &self.flags)? {
-            self.take_locked_builds(&mut project)?;
+        for project in &projects {
             let errand = Errand::Vendor { builds: project.builds() };
             let images: Vec<NeededImage> = self.buildx.fetch(&errand, &project.occasion, &self.dir)?;
             let mut contexts = BTreeMap::from([(VENDOR_CONTEXT.to_owned(), dir.to_owned())]);
@@ -53,52 +63,52 @@ impl VendorArgs {
                 contexts.insert(name, self.save(image, &project.occasion)?);
             }
             for job in &project.jobs {
-                let name = job.baked.as_ref().map(|(name, _)| name).or(job.build.target.as_ref());
-                let name = name.map_or("image".to_owned(), |name| {
-                    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-")
-                });
-                let mut names = (1..).map(|n| if n == 1 { name.clone() } else { format!("{name}-{n}") });
-                let name =
-                    names.find(|name| name != "default" && !targets.contains_key(name)).unwrap_or_default();
-                targets.insert(name, self.bake_target(&project, job, &contexts)?);
+                let name = job
+                    .baked
+                    .as_ref()
+                    .map_or_else(|| unused_name(&job.build, &targets), |(name, _)| name.clone());
+                targets.insert(name, self.bake_target(project, job, &contexts));
             }
         }
-        let bake = json!({ "group": { "default": { "targets": Vec::from_iter(targets.keys()) } }, "target": targets });
-        // Bake reads every string as a template.
-        let text = format!("{bake:#}\n").replace("${", "$${").replace("%{", "%%{");
+        // The targets of a compose or bake file only gain the contexts, so its arguments stay in it.
+        let mut bake = json!({ "target": targets });
+        if !is_baked {
+            bake["group"] = json!({ "default": { "targets": Vec::from_iter(targets.keys()) } });
+        }
         let bake_file = self.dir.join(BAKE_FILE);
-        fs::write(&bake_file, text)?;
-        Ok(writeln!(
-            stdout(),
-            "wrote {dir}; from this folder, build with `docker buildx bake -f {}`",
-            bake_file.display()
-        )?)
+        // Bake reads every string as a template.
+        fs::write(&bake_file, format!("{bake:#}\n").replace("${", "$${").replace("%{", "%%{"))?;
+        let files = is_baked
+            .then_some(&self.file)
+            .into_iter()
+            .chain([&bake_file])
+            .map(|file| file.display())
+            .join(" -f ");
+        Ok(writeln!(stdout(), "wrote {dir}; from this folder, build with `docker buildx bake -f {files}`")?)
     }
 
-    /// With no target or argument, a build file stands for all the builds in its lock.
-    fn take_locked_builds(&self, project: &mut Project) -> Result<()> {
-        let [Job { baked: None, build: asked }] = project.jobs.as_slice() else { return Ok(()) };
-        let Some(lock) = read_lock(&project.file, &lock::file_name(&project.file.to_string_lossy()))? else {
+    /// Or `COPY . .` would put the folder into the image.
+    fn stay_out_of_contexts(&self, project: &Project) -> Result<()> {
+        if Kind::of(project.file.to_str(), &read(&project.file)?) == Kind::Recipe {
             return Ok(());
-        };
-        let is_meant = |locked: &&Build| {
-            asked.target.as_ref().is_none_or(|target| locked.target.as_ref() == Some(target))
-                && locked
-                    .args
-                    .iter()
-                    .all(|(name, value)| asked.args.get(name).is_none_or(|given| given == value))
-        };
-        let job = |locked: &Build| {
-            let mut build = locked.clone();
-            build.args.extend(asked.args.clone());
-            if !asked.platforms.is_empty() {
-                build.platforms = asked.platforms.clone();
-            }
-            build
-        };
-        let builds: std::collections::BTreeSet<_> = lock.builds.iter().filter(is_meant).map(job).collect();
-        if !builds.is_empty() {
-            project.jobs = builds.into_iter().map(|build| Job { baked: None, build }).collect();
+        }
+        for context in project.jobs.iter().map(|job| context_of(project, job)) {
+            let dir = path::absolute(&self.dir)?;
+            let Ok(inside) = dir.strip_prefix(path::absolute(context)?) else { continue };
+            let lists = [project.file.with_added_extension("dockerignore"), context.join(".dockerignore")];
+            let list = lists.iter().find(|list| list.exists()).unwrap_or(&lists[1]);
+            let covers = |line: &str| {
+                let pattern = glob::Pattern::new(line.trim().trim_start_matches("./").trim_matches('/'));
+                let mut folders = inside.ancestors().filter(|folder| *folder != Path::new(""));
+                pattern.is_ok_and(|pattern| folders.any(|folder| pattern.matches_path(folder)))
+            };
+            ensure!(
+                inside.starts_with("..") || fs::read_to_string(list).unwrap_or_default().lines().any(covers),
+                "{} is in the build's context; add the line `{}` to {}, or name a folder outside",
+                self.dir.display(),
+                inside.display(),
+                list.display()
+            );
         }
         Ok(())
     }
@@ -118,23 +128,66 @@ impl VendorArgs {
         Ok(format!("oci-layout://{}@{digest}", layout.display()))
     }
 
-    fn bake_target(
-        &self,
-        project: &Project,
-        job: &Job,
-        contexts: &BTreeMap<String, String>,
-    ) -> Result<Value> {
-        let beside =
-            project.file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let context = job.baked.as_ref().map_or(beside, |(_, context)| context);
-        let file = path::absolute(&project.file)?;
-        let file = file.strip_prefix(path::absolute(context)?).unwrap_or(&file);
-        let mut args = job.build.args.clone();
-        args.insert(SYNTAX_ARGUMENT.to_owned(), self.buildx.frontend(&project.occasion).to_owned());
-        let mut target =
-            json!({ "context": context, "dockerfile": file, "args": args, "contexts": contexts });
-        target["platforms"] = json!(project.platforms(&job.build)?);
-        job.build.target.iter().for_each(|name| target["target"] = json!(name));
-        Ok(target)
+    fn bake_target(&self, project: &Project, job: &Job, contexts: &BTreeMap<String, String>) -> Value {
+        let Build { target: stage, args, platforms, .. } = &job.build;
+        let mut target = json!({ "args": {}, "contexts": contexts });
+        if job.baked.is_none() {
+            // The lock has blanked those whose values it has no business with.
+            let args: BTreeMap<_, _> = args.iter().filter(|(_, value)| !value.is_empty()).collect();
+            let (context, file) = (context_of(project, job), project.file.file_name().map(Path::new));
+            target = json!({ "context": context, "dockerfile": file, "args": args, "contexts": contexts });
+            stage.iter().for_each(|name| target["target"] = json!(name));
+        }
+        if job.baked.is_none() || !self.flags.platform.is_empty() {
+            target["platforms"] = json!(platforms);
+        }
+        target["args"][SYNTAX_ARGUMENT] = json!(self.buildx.frontend(&project.occasion));
+        let switch = project.occasion.build_args.get_key_value(REBUILD);
+        switch.into_iter().for_each(|(name, value)| target["args"][name] = json!(value));
+        target
     }
+}
+
+/// Those of a build file's locked builds that the flags select, each with all its platforms spelt out.
+fn locked_builds(project: &Project) -> Result<Vec<Build>> {
+    let (file, asked) = (&project.file, &project.jobs[0].build);
+    let name = lock::file_name(&file.to_string_lossy());
+    let lock =
+        read_lock(file, &name)?.with_context(|| format!("there is no {name}; run `gpufile lock` first"))?;
+    let subject = read_subject(file)?;
+    let wants = |build: &Build| subject.wants(build, &Arch::native().platform()).ok();
+    let select = |locked: &Build| {
+        let mut build = locked.clone();
+        build.args.extend(asked.args.clone());
+        let is_meant =
+            wants(&build) == wants(locked) && (asked.target.is_none() || asked.target == locked.target);
+        let listed =
+            wants(locked).into_iter().flat_map(|wants| wants.own).filter(|want| want.contents.is_some());
+        let platforms = listed.map(|want| want.platform).chain(locked.platforms.clone());
+        let platforms =
+            platforms.filter(|platform| asked.platforms.is_empty() || asked.platforms.contains(platform));
+        Some(Build { platforms: platforms.collect(), ..locked.clone() })
+            .filter(|build| is_meant && !build.platforms.is_empty())
+    };
+    let builds = lock.builds.iter().filter_map(select).collect_vec();
+    ensure!(
+        !builds.is_empty(),
+        "{name} has no build with this target, these arguments and platforms; run `gpufile lock` with them"
+    );
+    Ok(builds)
+}
+
+fn context_of<'a>(project: &'a Project, job: &'a Job) -> &'a Path {
+    let beside = project.file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    job.baked.as_ref().map_or(beside, |(_, context)| context)
+}
+
+fn unused_name(build: &Build, taken: &BTreeMap<String, Value>) -> String {
+    let name = build
+        .target
+        .as_deref()
+        .unwrap_or("image")
+        .replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+    let mut names = (1..).map(|n| if n == 1 { name.clone() } else { format!("{name}-{n}") });
+    names.find(|name| name != "default" && !taken.contains_key(name)).unwrap_or_default()
 }

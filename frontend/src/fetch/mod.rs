@@ -95,9 +95,14 @@ impl Fetcher {
 
     /// The path of the checked file, from its distro's archive if it has left its address.
     pub fn get(&self, download: &Download) -> Result<PathBuf> {
-        self.get_in_place(download).or_else(|error| match FetchError::is_missing(&error) {
-            true => snapshots::get(self, download).ok_or(error),
-            false => Err(error),
+        let route = self.route(&download.url);
+        // The name of a private package is not for a public server to hear.
+        let is_public = download.login_from.is_none() && (route.login.is_none() || route.mirror.is_some());
+        self.get_in_place(download).or_else(|error| {
+            // A volunteer's mirror may be gone altogether. The user's own is not bypassed for an outage.
+            let is_gone =
+                FetchError::is_missing(&error) || (error.is::<FetchError>() && route.mirror.is_none());
+            (is_public && is_gone).then(|| snapshots::get(self, download)).flatten().ok_or(error)
         })
     }
 

@@ -36,10 +36,6 @@ struct Snapshot {
 
 /// The checked file, if an archive has it. What was tried goes to the log.
 pub fn get(fetcher: &Fetcher, download: &Download) -> Option<PathBuf> {
-    // The name of a private package is not for a public server to hear.
-    if download.login_from.is_some() {
-        return None;
-    }
     let (snapshot, groups) = snapshot_of(&download.url)?;
     let report =
         |error: &anyhow::Error| eprintln!("{} is gone, and its archive failed: {error:#}", download.url);

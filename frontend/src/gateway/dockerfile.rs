@@ -6,6 +6,7 @@ use gpufile_llb::docker::{ContextKey, Options, subrequests};
 use gpufile_llb::gateway::{BuildError, BuildResult, Delegation};
 use itertools::Itertools;
 
+use super::bases;
 use super::failure::quote_mistakes;
 use super::files::{Files, Locked};
 use super::recipe::build_target;
@@ -51,8 +52,12 @@ pub async fn build(
     let Some(image) = chosen_frontend(&file.source.data, own_image) else {
         return delegation.to_built_in().await;
     };
-    pin(&mut delegation, stacks, &source, &Reference::frontend(&image, stacks.gateway.build_platform()))
-        .await?;
+    let frontend = Reference::frontend(&image, stacks.gateway.build_platform());
+    if !stacks.options.has_context(&frontend.name, &frontend.platform)
+        && let Some((key, context)) = pin(stacks, &source, &frontend, false).await?
+    {
+        delegation.set_context(&key, context);
+    }
     delegation.set(HANDED_ON_OPTION, "true");
     match delegation.clone().to_image(&image).await {
         Err(error) if error.is_missing_capability() => {
@@ -105,8 +110,10 @@ async fn supply(
         }
     }
     let (of_recipe, others): (Vec<_>, Vec<_>) = needed.iter().partition(|image| image.recipe().is_some());
-    for image in others.iter().filter(|image| !dockerfile.has_stage(&image.key().name)) {
-        pin(delegation, stacks, source, image).await?;
+    let pinning =
+        others.iter().map(|image| pin(stacks, source, image, dockerfile.has_stage(&image.key().name)));
+    for (key, context) in try_join_all(pinning).await?.into_iter().flatten() {
+        delegation.set_context(&key, context);
     }
     let replacing = others.into_iter().into_group_map_by(|image| image.key().name);
     let replacing = replacing.values().map(|uses| replacements(stacks, source, dockerfile, uses));
@@ -121,27 +128,37 @@ fn is_question(options: &Options) -> bool {
     options.get("requestid").is_some_and(|request| request != subrequests::CONVERT_LLB)
 }
 
-/// Holds an image that is used as it is to its locked digest.
+/// The context that holds an image to its locked digest, if it is used as it is.
 async fn pin(
-    delegation: &mut Delegation<'_>,
     stacks: &Stacks<'_>,
     source: &Locked,
     image: &Reference,
-) -> Result<(), BuildError> {
+    names_a_stage: bool,
+) -> Result<Option<(ContextKey, String)>, BuildError> {
     if is_question(stacks.options) {
-        return Ok(());
+        return Ok(None);
     }
-    let Some(lock) = stacks.lock_of(source)? else { return Ok(()) };
+    let Some(lock) = stacks.lock_of(source)? else { return Ok(None) };
     let blame = |message| quote_mistakes(&[Mistake::new(image.line, message)], &source.file.source);
     let name: ImageName = image.name.parse().map_err(blame)?;
     let chosen = stacks.pins(source, lock, (&name, None), &image.platform).map_err(blame)?;
-    if chosen.pins.stack.is_none() {
-        stacks.locked_base(chosen, &image.platform).await.map_err(blame)?;
-        let exact = chosen.pins.base.reference();
-        let vendored = stacks.options.context(&exact, &image.platform).map(Into::into);
-        delegation.set_context(&image.key(), vendored.unwrap_or(format!("docker-image://{exact}")));
+    // A context would replace that stage too, so the tag has to be right by itself.
+    if names_a_stage {
+        let found = bases::look_up(stacks, &name, &image.platform).await;
+        return match found.is_ok_and(|found| found.image.digest == chosen.pins.base.digest) {
+            true => Ok(None),
+            false => Err(blame(format!(
+                "{name} cannot be held to its locked digest while a stage has its name; rename the stage"
+            ))),
+        };
     }
-    Ok(())
+    if chosen.pins.stack.is_some() {
+        return Ok(None);
+    }
+    stacks.locked_base(chosen, &image.platform).await.map_err(blame)?;
+    let exact = chosen.pins.base.reference();
+    let vendored = stacks.options.context(&exact, &image.platform).map(Into::into);
+    Ok(Some((image.key(), vendored.unwrap_or(format!("docker-image://{exact}")))))
 }
 
 fn may_be_in_no_registry(image: &Reference) -> bool {

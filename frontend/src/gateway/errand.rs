@@ -26,7 +26,11 @@ pub fn read(options: &Options) -> Result<Option<Errand>, BuildError> {
 pub async fn run(stacks: &Stacks<'_>, errand: Errand) -> Result<BuildResult, BuildError> {
     let files = async || Files::load(stacks.gateway, stacks.options).await;
     match errand {
-        Errand::Lock { builds, update } => {
+        Errand::Lock { mut builds, update } => {
+            // The client may have a default of its own, from DOCKER_DEFAULT_PLATFORM.
+            for build in builds.iter_mut().filter(|build| build.platforms.is_empty()) {
+                build.platforms.extend(stacks.options.platforms.clone());
+            }
             let locks = locking::lock_all(stacks, &files().await?, &builds, &update).await?;
             answer(stacks, &State::scratch(), &locks).await
         }

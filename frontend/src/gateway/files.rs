@@ -3,8 +3,9 @@
 use gpufile_llb::docker::{BuildFile, Options, Siblings};
 use gpufile_llb::gateway::{BuildError, Gateway};
 
+use super::failure::quote_mistakes;
 use crate::dockerfile::{Kind, MAX_BYTES, RECIPE_FILE};
-use crate::lock::{self, Lock};
+use crate::lock::{self, Lock, Subject};
 use crate::recipe;
 
 pub struct Files<'a> {
@@ -38,6 +39,15 @@ impl<'a> Files<'a> {
         let lock = self.siblings.read(self.gateway, &lock_name, lock::MAX_BYTES).await?;
         let lock = lock.map(|lock| Lock::parse(&lock_name, &lock.source.data)).transpose();
         Ok(Locked { file: file.clone(), lock: lock.map_err(BuildError::new)?, lock_name })
+    }
+
+    /// `file` is the build file, or the recipe beside it.
+    pub async fn subject(&self, options: &Options, file: &BuildFile) -> Result<Subject, BuildError> {
+        let kind = if file.source == self.main.source { self.kind } else { Kind::Recipe };
+        let recipe = self.siblings.read(self.gateway, RECIPE_FILE, recipe::MAX_BYTES).await?;
+        let recipe = recipe.as_ref().map(|recipe| recipe.source.data.as_slice());
+        Subject::parse(kind, &file.source.data, options.get("source").unwrap_or_default(), recipe)
+            .map_err(|mistakes| quote_mistakes(&mistakes, &file.source))
     }
 
     /// The one that a Dockerfile's `FROM recipe` means.

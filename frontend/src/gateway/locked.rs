@@ -50,7 +50,8 @@ impl Stacks<'_> {
         platform: &Platform,
     ) -> Result<Chosen<'l>, String> {
         let name = &source.lock_name;
-        if self.options.has_context(&base.to_string(), platform) {
+        // A context that is named with the digest stands for that very image, as a vendored one does.
+        if !base.has_digest() && self.options.has_context(&base.to_string(), platform) {
             return Err(format!(
                 "{name} pins {base}, so a context cannot take its place; build without one of them"
             ));

@@ -7,6 +7,7 @@ mod failure;
 mod files;
 mod locked;
 mod locking;
+mod pinning;
 mod recipe;
 mod recipe_subrequests;
 mod resolver;
@@ -25,6 +26,7 @@ use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::{BuildError, BuildResult, Delegation, Gateway};
 use gpufile_llb::llb::ResolveMode;
 use stacks::Stacks;
+pub use switches::REBUILD;
 
 use crate::dockerfile::Kind;
 use crate::errand::Errand;

@@ -10,10 +10,9 @@ use itertools::Itertools;
 use super::failure::quote_mistakes;
 use super::files::{Files, Locked};
 use super::stacks::Stacks;
-use crate::dockerfile::Kind;
 use crate::errand::NeededImage;
 use crate::image_name::ImageName;
-use crate::lock::Build;
+use crate::lock::{Build, Subject};
 use crate::plan::{Task, VENDOR_FILES, VENDOR_NOTE};
 use crate::recipe::Lines;
 
@@ -31,9 +30,9 @@ pub async fn gather(
 ) -> Result<(State, Vec<NeededImage>), BuildError> {
     let here = stacks.gateway.build_platform();
     let mut supplies = Supplies::default();
-    let of_recipe = supplies.add(stacks, &files.locked(&files.main).await?, files.kind, builds)?;
+    let of_recipe = supplies.add(stacks, files, &files.locked(&files.main).await?, builds).await?;
     if !of_recipe.is_empty() {
-        supplies.add(stacks, &files.recipe().await?, Kind::Recipe, &of_recipe)?;
+        supplies.add(stacks, files, &files.recipe().await?, &of_recipe).await?;
     }
     let lines = Lines::new();
     let note = "Written by `gpufile vendor`. Each file is named for its SHA-256.\n";
@@ -49,23 +48,30 @@ pub async fn gather(
 
 impl Supplies {
     /// Returns the builds of the recipe that a Dockerfile's cause.
-    fn add(
+    async fn add(
         &mut self,
         stacks: &Stacks<'_>,
+        files: &Files<'_>,
         source: &Locked,
-        kind: Kind,
         builds: &[Build],
     ) -> Result<Vec<Build>, BuildError> {
-        let (here, subject) = (stacks.gateway.build_platform(), stacks.subject(source, kind)?);
+        let (here, subject) =
+            (stacks.gateway.build_platform(), files.subject(stacks.options, &source.file).await?);
         let quote = |mistakes: Vec<_>| quote_mistakes(&mistakes, &source.file.source);
         let lines = Lines::new();
         let builder = stacks.builder(&source.file, &lines, "");
         let mut of_recipe = Vec::new();
         for build in builds {
             of_recipe.extend(subject.recipe_builds(build, here).map_err(quote)?);
-            for want in
-                subject.wants(&subject.essential(build, here).map_err(quote)?, here).map_err(quote)?.own
-            {
+            let mut wants =
+                subject.wants(&subject.essential(build, here).map_err(quote)?, here).map_err(quote)?.own;
+            // A recipe's own platforms count only if the build names none.
+            wants.retain(|want| {
+                !matches!(subject, Subject::Recipe(_))
+                    || build.platforms.is_empty()
+                    || build.platforms.contains(&want.platform)
+            });
+            for want in wants {
                 let missing =
                     || BuildError::new(format!("there is no {}; run `gpufile lock` first", source.lock_name));
                 let lock = source.lock.as_ref().ok_or_else(missing)?;

@@ -71,6 +71,12 @@ fn facts(Pins { base, stack, distro, .. }: &Pins) -> Facts {
             facts.insert(format!("[{component}]"), (version.to_string(), source));
         }
         facts.extend(stack.vendor.iter().map(|package| file_fact("", &package.file)));
+        let headers = stack.builds.iter().flat_map(|build| &build.cuda).flat_map(|cuda| &cuda.files);
+        facts.extend(headers.map(|file| file_fact("sysroot's ", file)));
+        let archives = stack.archives.iter();
+        facts.extend(
+            archives.map(|file| (file.name().to_owned(), ("archive".to_owned(), file.download.sha256.hex()))),
+        );
     }
     facts.extend(distro.before.iter().chain(&distro.after).map(|file| file_fact("", file)));
     facts.extend(distro.sysroot.iter().map(|file| file_fact("sysroot's ", file)));

@@ -13,7 +13,7 @@ fn amd64() -> Platform {
 }
 
 fn recipe(text: &str) -> Subject {
-    Subject::parse(Kind::Recipe, text.as_bytes(), "").unwrap()
+    Subject::parse(Kind::Recipe, text.as_bytes(), "", None).unwrap()
 }
 
 fn want(text: &str) -> Want {
@@ -83,6 +83,14 @@ fn private_arguments_are_not_recorded() {
         subject.essential(&given, &amd64()).unwrap().args,
         with_args(&[("CUDA", "11"), ("TOKEN", "")]).args
     );
+}
+
+#[test]
+fn a_dockerfiles_build_keeps_the_arguments_that_its_recipe_reads() {
+    let recipe = b"args: {CUDA: 12}\nbase: a\ncuda: $CUDA";
+    let subject = Subject::parse(Kind::Dockerfile, b"FROM recipe", "", Some(recipe)).unwrap();
+    let given = with_args(&[("CUDA", "11"), ("TOKEN", "hush")]);
+    assert_eq!(subject.essential(&given, &amd64()).unwrap().args, with_args(&[("CUDA", "11")]).args);
 }
 
 #[test]

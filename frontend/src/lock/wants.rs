@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::dockerfile::{Dockerfile, Invocation, Kind, Reach, Reference, chosen_frontend};
 use crate::image_name::ImageName;
 use crate::recipe::{Mistake, Recipe};
-use crate::request::Contents;
+use crate::request::{Contents, Request};
 
 /// One way of building a file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -78,8 +78,13 @@ impl Want {
 /// A build file that can have a lock.
 pub enum Subject {
     Recipe(Recipe),
-    /// With the Dockerfile frontend that it chooses.
-    Dockerfile(Dockerfile, Option<String>),
+    Dockerfile {
+        dockerfile: Dockerfile,
+        /// The Dockerfile frontend that it chooses.
+        frontend: Option<String>,
+        /// The one beside it, which shares its arguments.
+        recipe: Option<Recipe>,
+    },
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -87,14 +92,26 @@ pub struct Wants {
     pub own: Vec<Want>,
     /// The targets and platforms of the recipe that a Dockerfile starts from, which has its own lock.
     of_recipe: Vec<(Option<String>, Platform)>,
+    /// What that lock has to cover for them.
+    in_recipe: Vec<Want>,
 }
 
 impl Subject {
-    /// `own_image` is the name of the gpufile image that builds it.
-    pub fn parse(kind: Kind, data: &[u8], own_image: &str) -> Result<Self, Vec<Mistake>> {
+    /// `own_image` is the name of the gpufile image that builds it. Mistakes in the `recipe` beside it
+    /// count only once that is locked.
+    pub fn parse(
+        kind: Kind,
+        data: &[u8],
+        own_image: &str,
+        recipe: Option<&[u8]>,
+    ) -> Result<Self, Vec<Mistake>> {
         Ok(match kind {
             Kind::Recipe => Self::Recipe(Recipe::parse(data)?),
-            Kind::Dockerfile => Self::Dockerfile(Dockerfile::parse(data)?, chosen_frontend(data, own_image)),
+            Kind::Dockerfile => Self::Dockerfile {
+                dockerfile: Dockerfile::parse(data)?,
+                frontend: chosen_frontend(data, own_image),
+                recipe: recipe.and_then(|data| Recipe::parse(data).ok()),
+            },
         })
     }
 
@@ -113,7 +130,9 @@ impl Subject {
         match (self, build.target.as_deref()) {
             (Self::Recipe(recipe), None) => recipe.buildable().contains(&None),
             (Self::Recipe(recipe), Some(target)) => recipe.refuse_target(target).is_none(),
-            (Self::Dockerfile(dockerfile, _), target) => target.is_none_or(|name| dockerfile.has_stage(name)),
+            (Self::Dockerfile { dockerfile, .. }, target) => {
+                target.is_none_or(|name| dockerfile.has_stage(name))
+            }
         }
     }
 
@@ -166,9 +185,9 @@ impl Subject {
                 let platforms = listed.chain(build.platforms.iter().cloned()).unique();
                 let own =
                     platforms.map(|platform| Want::new(&request.base, Some(&request.contents), &platform));
-                Ok(Wants { own: own.collect(), of_recipe: Vec::new() })
+                Ok(Wants { own: own.collect(), ..Wants::default() })
             }
-            Self::Dockerfile(dockerfile, frontend) => {
+            Self::Dockerfile { dockerfile, frontend, recipe } => {
                 let invocation = Invocation {
                     target: build.target.as_deref(),
                     build_args: &build.args,
@@ -184,7 +203,13 @@ impl Subject {
                 for image in &images {
                     match image.recipe() {
                         Some(used) => {
-                            wants.of_recipe.push((used.target.map(Into::into), image.platform.clone()))
+                            wants.of_recipe.push((used.target.map(Into::into), image.platform.clone()));
+                            let request =
+                                recipe.iter().flat_map(|recipe| recipe.request(used.target, &build.args));
+                            let want = |(request, _): (Request, _)| {
+                                Want::new(&request.base, Some(&request.contents), &image.platform)
+                            };
+                            wants.in_recipe.extend(request.map(want));
                         }
                         None => {
                             let name = image

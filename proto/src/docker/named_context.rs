@@ -42,7 +42,9 @@ impl<'a> NamedContext<'a> {
             BuildError::new(format!("the context for `{}` must be {kinds}", key.name))
         };
         let origin = match value.split_once(':').ok_or_else(refusal)? {
-            ("docker-image", image) => Origin::Image(qualified(image.trim_start_matches('/'))),
+            ("docker-image", image) => {
+                Origin::Image(qualified(&ContextKey::new(image.trim_start_matches('/'), platform).name))
+            }
             ("oci-layout", layout) => {
                 let (store, digest) = layout.trim_start_matches('/').split_once('@').ok_or_else(refusal)?;
                 let store = store.split_once(':').map_or(store, |(store, _tag)| store);
@@ -120,7 +122,7 @@ fn step(key: &ContextKey) -> Step {
     Step::named(format!("[context {}] load", key.name))
 }
 
-/// With the registry and tag spelt out.
+/// The reverse of what [`ContextKey`] does to a name.
 fn qualified(name: &str) -> String {
     let registry = match name.split_once('/') {
         Some((host, _)) if host.contains(['.', ':']) || host == "localhost" => "",

@@ -6,9 +6,8 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::index::START;
 use crate::fetch::Fetcher;
-
-const START: &str = "repodata/repomd.xml";
 
 /// An enabled repository, as the base's files have it.
 #[derive(Deserialize)]

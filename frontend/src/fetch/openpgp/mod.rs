@@ -109,8 +109,11 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// Those that can be checked: a file may also be signed in a newer way.
     pub fn parse_all(file: &[u8]) -> Result<Vec<Self>> {
-        encoding::packets(file)?.iter().map(Self::parse).collect()
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            encoding::packets(file)?.iter().map(Self::parse).partition_result();
+        unknown.into_iter().next().filter(|_| known.is_empty()).map_or(Ok(known), Err)
     }
 
     fn parse(packet: &Packet) -> Result<Self> {
