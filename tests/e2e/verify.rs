@@ -90,6 +90,34 @@ fn a_sound_image_is_described_and_each_break_of_it_is_found() -> Result<()> {
 }
 
 #[test]
+fn a_final_stage_keeps_its_context_and_its_errors_and_needs_no_distro() -> Result<()> {
+    let project = Project::new(shared_lab(), "")?;
+    let flags = ["--file=Dockerfile", "--platform=linux/ppc64le", "--build-arg=GPUFILE_VERIFY=warn"];
+    project.write("Dockerfile", "# syntax=gpufile\nFROM scratch\nCOPY absent /")?;
+    assert_has(&project.failure(&flags)?, &["3 | >>> COPY absent /"]);
+
+    let copies = "COPY Dockerfile /\nCOPY --from=ubuntu:20.04 /usr/bin/true /app";
+    project.write("Dockerfile", &format!("# syntax=gpufile\nFROM scratch\n{copies}"))?;
+    assert_has(&project.build(&flags)?, &["- on linux/ppc64le, /app needs /lib64/ld64.so.2"]);
+    let (status, table) = verify(&project, &[])?;
+    assert_has(&table, &["platform   linux/ppc64le", "driver     none needed", "library: /app needs"]);
+    assert_eq!(status, Some(1));
+    Ok(())
+}
+
+/// Other tests build the same, so this is mostly cached.
+#[test]
+fn nothing_is_found_in_the_examples() -> Result<()> {
+    let app = ["--file=Dockerfile", "--build-arg=BASE=ubuntu:20.04", "--build-arg=GPUFILE_VERIFY=error"];
+    for (example, flags) in [("cudnn7", &[BOTH][..]), ("app", &app)] {
+        let log = Project::example(shared_lab(), example)?
+            .build(&[flags, &["--output=type=cacheonly"]].concat())?;
+        assert!(log.contains("check the image") && !log.contains("- on linux/"), "{log}");
+    }
+    Ok(())
+}
+
+#[test]
 #[ignore = "needs a builder of its own"]
 fn an_imported_cache_spares_the_checks_and_the_layers_that_they_read() -> Result<()> {
     let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;

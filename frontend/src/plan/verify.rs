@@ -41,7 +41,7 @@ impl Builder<'_> {
         let blame = Blame {
             base: Settings::of(&starting_config(base_config, None), platform),
             original: original(request, resolved, base_config),
-            whole: whole(request),
+            whole: contents.components.keys().copied().collect(),
         };
         let job = verify::Job { settings: Settings::of(config, platform), blame: Some(blame) };
         let base = self.large_input(Mount::read_only(&self.base(&resolved.base, platform)));
@@ -64,13 +64,4 @@ fn original(request: &Request, resolved: &Resolved, pulled: &ImageConfig) -> BTr
     let stated = Component::all_held_by(&starting_config(pulled, Some(rebuild))).into_keys();
     let distro = request.contents.packages.is_empty().then_some(None);
     brought.chain(stated).map(Some).chain(distro).collect()
-}
-
-/// Flags of the user's own may leave transports out.
-fn whole(request: &Request) -> BTreeSet<Component> {
-    let leaves_out = |flag: &String| {
-        flag.starts_with("--without-") || flag.starts_with("--disable-") || flag.ends_with("=no")
-    };
-    let components = request.contents.components.iter();
-    components.filter(|(_, wanted)| !wanted.configure.iter().any(leaves_out)).map(|(name, _)| *name).collect()
 }

@@ -29,7 +29,7 @@ pub struct Facts {
     pub private: Patterns,
     /// Names of files that NVIDIA's packages install without what they need.
     pub optional: Patterns,
-    /// What the toolkit's libraries need although their packages do not say so.
+    /// What the toolkit's files may need although their packages do not say so.
     pub undeclared: Patterns,
     /// Interpreters' libraries, which are loaded before any library that needs them.
     pub hosts: Patterns,

@@ -74,6 +74,20 @@ optional:
 undeclared:
   # cuSOLVER and nvGRAPH before CUDA 11.
   - libgomp.so.1
+  # GPUDirect Storage.
+  - libibverbs.so.1
+  - libmlx5.so.1
+  - libnuma.so.1
+  - librdmacm.so.1
+  # The tools are built once for all distros, with whichever of these their builder has.
+  - libcrypt*
+  - libexpat.so*
+  - libgmp.so*
+  - libncurses*
+  - libpython*
+  - libssl.so*
+  - libtinfo.so*
+  - libxml2.so*
 
 hosts: ["libjvm.so", "libjawt.so", "libpython*", "libperl.so*", "libR.so", "libruby*"]
 

@@ -64,7 +64,7 @@ fn holds_stubs(survey: &Survey, folder: &Path) -> bool {
 }
 
 fn is_compat(file: &Path) -> bool {
-    file.iter().any(|part| part.to_string_lossy().ends_with("compat"))
+    file.iter().any(|part| part.to_string_lossy().contains("compat"))
 }
 
 fn driver_library(file: &Path) -> Finding {
