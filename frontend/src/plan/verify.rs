@@ -43,7 +43,11 @@ impl Builder<'_> {
             original: original(request, resolved, base_config),
             whole: contents.components.keys().copied().collect(),
         };
-        let job = verify::Job { settings: Settings::of(config, platform), blame: Some(blame) };
+        let settings = Settings {
+            installed: contents.components.keys().copied().collect(),
+            ..Settings::of(config, platform)
+        };
+        let job = verify::Job { settings, blame: Some(blame) };
         let base = self.large_input(Mount::read_only(&self.base(&resolved.base, platform)));
         Some(self.check(job, filesystem, |command| command.mount(verify::BASE_MOUNT, base)))
     }
@@ -62,6 +66,7 @@ fn original(request: &Request, resolved: &Resolved, pulled: &ImageConfig) -> BTr
     let Some(rebuild) = resolved.rebuild.as_ref().filter(|_| is_faithful) else { return BTreeSet::new() };
     let brought = rebuild.packages.iter().map(|package| Component::owning(&package.name));
     let stated = Component::all_held_by(&starting_config(pulled, Some(rebuild))).into_keys();
-    let distro = request.contents.packages.is_empty().then_some(None);
+    let adds_nothing = request.contents.packages.is_empty() && request.contents.components.is_empty();
+    let distro = adds_nothing.then_some(None);
     brought.chain(stated).map(Some).chain(distro).collect()
 }

@@ -63,8 +63,9 @@ private:
   - "*/rustlib/*"
 
 optional:
-  # GPUDirect Storage opens it only where there is rdma-core.
+  # GPUDirect Storage opens them only where there is rdma-core.
   - libcufile_rdma.so*
+  - libcuobjclient.so*
   # They want particular versions of ncurses and Python, or CUPTI from off the loader's path.
   - cuda-gdb*
   - nvprof

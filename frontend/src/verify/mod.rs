@@ -14,6 +14,8 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use std::path::Path;
 
 use anyhow::Result;
@@ -35,13 +37,21 @@ pub struct Settings {
     pub path: String,
     pub library_path: String,
     pub stated_cuda: Option<Version>,
+    /// The components that this build installed.
+    pub installed: BTreeSet<Component>,
 }
 
 impl Settings {
     pub fn of(config: &ImageConfig, platform: Arch) -> Self {
         let variable = |name| config.env(name).unwrap_or_default().to_owned();
         let (path, library_path) = (variable("PATH"), variable(LIBRARY_PATH));
-        Self { platform, path, library_path, stated_cuda: Component::Cuda.held_by(config) }
+        Self {
+            platform,
+            path,
+            library_path,
+            stated_cuda: Component::Cuda.held_by(config),
+            installed: BTreeSet::new(),
+        }
     }
 }
 
@@ -50,7 +60,8 @@ pub fn inspect(root: Root, settings: &Settings) -> Result<Report> {
     let survey = survey::Survey::new(&image, settings);
     let stack = stack::find(&survey, settings);
     let cuda = stack.get(&Component::Cuda).and_then(Option::as_ref);
-    let (driver, findings) = (cuda.and_then(hardware::oldest_driver).cloned(), checks::all(&survey, cuda));
+    let (driver, findings) =
+        (cuda.and_then(hardware::oldest_driver).cloned(), checks::all(&survey, cuda, &settings.installed));
     let mut report = Report { platform: settings.platform, stack, driver, findings };
     report.tidy();
     Ok(report)

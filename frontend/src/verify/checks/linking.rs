@@ -35,6 +35,15 @@ pub fn check(survey: &Survey, modules: &[Rc<Object>]) -> Vec<Finding> {
             if first.binary.is_program && place != Place::Private {
                 used_by_programs.extend(need.found.iter().map(|library| library.path.clone()));
             }
+            // UCX opens its modules in order, and so has the one that a later one needs.
+            let is_module = |object: &Object| modules.iter().any(|module| module.path == object.path);
+            let sibling = || survey.image.object(&need.of.folder().join(&need.name));
+            if need.found.is_none()
+                && is_module(&need.of)
+                && sibling().is_some_and(|sibling| is_module(&sibling))
+            {
+                continue;
+            }
             let Some(finding) = start.judge(&need) else { continue };
             let is_by_design = FACTS.component(&need.of.path).is_none()
                 && need.found.is_none()

@@ -17,7 +17,12 @@ pub fn modules(survey: &Survey, has_cuda: bool) -> Modules {
             Some(object) => modules.present.push(object),
             None if is_expected => {
                 let problem = format!("is missing, so {}", module.without);
-                let remedy = "install the UCX package that has it, or build UCX with that transport";
+                let remedy = match module.cuda {
+                    true => {
+                        "name `cuda` in the recipe, install the UCX package that has it, or build UCX with CUDA"
+                    }
+                    false => "install the UCX package that has it, or build UCX with that transport",
+                };
                 modules
                     .findings
                     .push(Check::UcxModule.found(&path, problem, remedy).warning_if(module.optional));

@@ -96,6 +96,27 @@ fn ucx_needs_modules_that_load() {
 }
 
 #[test]
+fn a_module_may_need_one_that_ucx_has_opened_before_it() {
+    let tree = Tree::with_cuda();
+    add_ucx(&tree);
+    tree.library("/usr/lib/ucx/libuct_rdmacm.so.0").needs("libuct_ib.so.0").link();
+    tree.assert_finds(&[]);
+}
+
+#[test]
+fn no_other_copy_may_hide_the_one_that_the_recipe_installs() {
+    let mut tree = Tree::with_cuda();
+    add_ucx(&tree);
+    tree.settings.installed.insert(crate::components::Component::Ucx);
+    tree.assert_finds(&[]);
+    tree.versioned("/opt/ucx/lib", "libucp.so.0", ".0.0").says("1.13.1").link();
+    tree.settings.library_path = "/opt/ucx/lib".into();
+    tree.assert_finds(&["error library /opt/ucx/lib/libucp.so.0.0.0 hides the recipe's ucx"]);
+    tree.settings.installed.clear();
+    tree.assert_finds(&[]);
+}
+
+#[test]
 fn each_provider_needs_its_file_its_setting_and_the_librarys_abi() {
     let tree = Tree::new();
     add_rdma_core(&tree);

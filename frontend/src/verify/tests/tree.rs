@@ -37,6 +37,7 @@ impl Tree {
     /// It has a loader that searches `/usr/lib`, and nothing else.
     pub fn new() -> Self {
         let settings = Settings {
+            installed: [].into(),
             platform: Arch::native(),
             path: "/usr/local/cuda/bin:/usr/bin".into(),
             library_path: String::new(),
