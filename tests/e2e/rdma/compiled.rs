@@ -9,6 +9,11 @@ use super::{COMPILED, SHARED_MEMORY_TEST, UCX_MODULES};
 use crate::support::{assert_has, shared_full_lab};
 
 const STACK: &str = "base: ubuntu:20.04\ncuda: {version: 11.8.0, libraries: []}\nrdma-core: 56.1\n";
+const TCP_TEST: &str = r#"server=$(docker run --detach --env=UCX_TLS=tcp "$@" ucx_perftest)
+    until docker exec "$server" grep -q ':3419 0*:0000 0A' /proc/net/tcp; do docker top "$server"; sleep 0.1; done
+    address=$(docker inspect --format '{{.NetworkSettings.IPAddress}}' "$server")
+    docker run --rm --env=UCX_TLS=tcp --env=UCX_LOG_LEVEL=info "$@" ucx_perftest "$address" -t tag_bw -s 65536 -n 200 -w 10
+    exit "$(docker wait "$server")""#;
 
 #[test]
 #[ignore = "compiles rdma-core and UCX for two platforms"]
@@ -16,6 +21,7 @@ fn the_spark_example_moves_data_and_loads_its_modules_on_both_platforms() -> Res
     let project = Project::example(shared_full_lab(), "spark-ucx")?;
     let versions = ["--build-arg=RDMA_CORE_VERSION=56.1", "--build-arg=UCX_VER=1.18.1"];
     project.build(&[&versions[..], &["--platform=linux/amd64,linux/ppc64le"]].concat())?;
+    project.write("shared-memory.sh", SHARED_MEMORY_TEST)?;
     let mut providers = Vec::new();
     for architecture in ["amd64", "ppc64le"] {
         assert_eq!(project.run(architecture, UCX_MODULES)?, "cma cuda ib ib_mlx5 rdmacm\n");
@@ -23,8 +29,9 @@ fn the_spark_example_moves_data_and_loads_its_modules_on_both_platforms() -> Res
             ucx_info -b | grep -E 'OPT_CFLAGS.*(-march|-mcpu|-mavx|-msse)' || true";
         assert_eq!(project.run(architecture, unwanted)?, "");
         providers.push(project.run(architecture, "ls /etc/libibverbs.d")?);
-        assert_has(&project.run(architecture, SHARED_MEMORY_TEST)?, &["Final:"]);
-        assert_has(&over_tcp(&project, architecture)?, &["tcp/eth0", "Final:"]);
+        let in_one = r#"docker run --rm --interactive "$@" sh -e <shared-memory.sh"#;
+        assert_has(&with_containers(&project, architecture, in_one)?, &["Final:"]);
+        assert_has(&with_containers(&project, architecture, TCP_TEST)?, &["tcp/eth0", "Final:"]);
 
         let cuda = "/libuct_cuda.so.0\n";
         assert!(!loaded(&project, architecture, "/none")?.contains(cuda), "it has no driver");
@@ -55,15 +62,16 @@ fn copy_stub_driver(into: &Project, architecture: &str) -> Result<()> {
     Ok(())
 }
 
-/// What the client of a test between two containers prints.
-fn over_tcp(project: &Project, architecture: &str) -> Result<String> {
-    let script = r#"server=$(docker run --detach "$@" ucx_perftest)
-        until docker exec "$server" grep -q ':3419 0*:0000 0A' /proc/net/tcp; do docker top "$server"; sleep 0.1; done
-        address=$(docker inspect --format '{{.NetworkSettings.IPAddress}}' "$server")
-        docker run --rm --env=UCX_LOG_LEVEL=info "$@" ucx_perftest "$address" -t tag_bw -s 65536 -n 200 -w 10
-        exit "$(docker wait "$server")""#;
-    let platform = format!("--platform=linux/{architecture}");
-    project.command("sh").args(["-ec", script, "sh", &platform, "--env=UCX_TLS=tcp", &project.image]).read()
+/// Runs a script outside the image, in which `docker run "$@"` starts it.
+fn with_containers(project: &Project, architecture: &str, script: &str) -> Result<String> {
+    let mut command = project.command("sh");
+    command.args(["-ec", script, "sh", &format!("--platform=linux/{architecture}")]);
+    if architecture == "ppc64le" {
+        // UCX asks for the rate of the processor's timer, which the emulator does not state.
+        project.write("cpuinfo", "timebase\t: 512000000\n")?;
+        command.arg(format!("--volume={}/cpuinfo:/proc/cpuinfo", project.folder.display()));
+    }
+    command.arg(&project.image).read()
 }
 
 #[test]
@@ -84,7 +92,8 @@ fn another_flavor_client_or_cudnn_compiles_nothing() -> Result<()> {
     let recipe = format!("{STACK}ucx: 1.18.1\ntargets:\n  devel: {{flavor: devel, cudnn: 8}}");
     let project = Project::new(shared_full_lab(), &recipe)?;
     project.build(&[])?;
-    let output = format!("--output=type=image,name={}", project.image);
+    project.command("docker").args(["image", "rm", &project.image]).read()?;
+    let output = format!("--output=type=image,name={},push=true", project.image);
     let log = log_of(&mut project.buildctl(&["--opt=target=devel", &output]), true)?;
     assert!(!log.contains(COMPILED), "{log}");
 
