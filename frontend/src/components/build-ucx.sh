@@ -24,6 +24,11 @@ else
     set -- --without-cuda "$@"
 fi
 
+# 1.22.0 lacks this include, and on ppc64le no other header brings it.
+if grep -q UCS_INFINITY src/ucs/time/time.h; then
+    sed -i '/#include <math.h>/a #include <ucs/sys/math.h>' src/ucs/time/time.h
+fi
+
 # A build name that differs from the host's stops configure from running target programs, also when
 # both are for the same processor. Warnings are off because UCX makes them errors, and which there
 # are depends on the compiler.
