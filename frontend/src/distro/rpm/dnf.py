@@ -171,8 +171,13 @@ def grant_onto_base(base: dnf.Base, index: int, job: Json) -> Json:
     arch = job["arch"]
     base.reset(goal=True)
     gone = set(job["remove"]) - {record["name"] for record in job["ours"]}
+    needed = {first["name"] for first, *_ in job["wishes"][0]["requirements"]}
     for package in base.sack.query().installed().filter(name=sorted(gone)):
-        base.package_remove(package)
+        # Removing a package also rules out every other of its name.
+        if package.name in needed:
+            base.distro_sync(package.name)
+        else:
+            base.package_remove(package)
     try:
         base.install(wish_name(index))
         base.resolve()
