@@ -52,9 +52,10 @@ fn so_it_does_for_rpms_rebuilt_tags_and_emulated_platforms() -> Result<()> {
     let query = "rpm -q --qf '%{NAME} %{INSTALLTIME}\\n' --tid 946684800; rpm -V jq; rpmdb --verifydb";
     assert_has(&project.run("amd64", query)?, &["jq 946684800", "libcudnn8 946684800"]);
 
-    compare(labs, &format!("base: ubuntu:20.04\n{}", STACK.replace("lab-oddities, ", "")), "ppc64le")?;
+    compare(labs, "base: ubuntu:20.04\npackages: [jq]", "ppc64le")?;
     compare(labs, "base: nvidia/cuda:10.1-runtime-centos7", "amd64")?;
-    compare(labs, "base: nvidia/cuda:12.4.1-base-ubuntu20.04\npackages: [tzdata]", "amd64").map(drop)
+    compare(labs, "base: nvidia/cuda:12.4.1-base-ubuntu20.04\nucx: 1.16\npackages: [tzdata]", "amd64")
+        .map(drop)
 }
 
 #[test]

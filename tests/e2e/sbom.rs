@@ -46,20 +46,18 @@ fn sboms_pass_spdxs_validator() -> Result<()> {
         }
         Ok((documents.remove(0), project))
     };
-    validated(DEBS, &["amd64", "ppc64le"], LIST_DEBS)?;
+    validated("base: ubuntu:20.04\npackages: [jq]", &["amd64", "ppc64le"], LIST_DEBS)?;
+
+    let (document, project) = validated(&format!("{DEBS}\nucx: 1.16"), &["amd64"], LIST_DEBS)?;
+    check_download(&project, upstream(&document, "ucx-cuda")?)?;
 
     let (document, project) = validated("base: nvidia/cuda:10.1-runtime-centos7", &["amd64"], LIST_RPMS)?;
     let archive = packages(&document).find(|package| package["primaryPackagePurpose"] == "ARCHIVE");
     check_download(&project, archive.context("NCCL's archive is missing")?)?;
 
     let (document, project) = validated("base: almalinux:8\nrdma-core: 56", &["ppc64le"], LIST_RPMS)?;
-    let (source, library) = (package(&document, "rdma-core")?, package(&document, "libibverbs")?);
-    check_download(&project, source)?;
-    assert_eq!(library["licenseDeclared"], "GPL-2.0-only OR BSD-2-Clause");
-    let link = serde_json::json!({
-        "spdxElementId": library["SPDXID"], "relationshipType": "GENERATED_FROM", "relatedSpdxElement": source["SPDXID"],
-    });
-    assert!(document["relationships"].as_array().is_some_and(|all| all.contains(&link)));
+    check_download(&project, upstream(&document, "libibverbs")?)?;
+    assert_eq!(package(&document, "libibverbs")?["licenseDeclared"], "GPL-2.0-only OR BSD-2-Clause");
     Ok(())
 }
 
@@ -95,6 +93,16 @@ fn packages(document: &Value) -> impl Iterator<Item = &Value> {
 
 fn package<'a>(document: &'a Value, name: &str) -> Result<&'a Value> {
     packages(document).find(|package| package["name"] == name).with_context(|| format!("{name} is missing"))
+}
+
+/// The entry of what a package was made from.
+fn upstream<'a>(document: &'a Value, name: &str) -> Result<&'a Value> {
+    let id = &package(document, name)?["SPDXID"];
+    let mut links = document["relationships"].as_array().into_iter().flatten();
+    let link =
+        links.find(|link| link["spdxElementId"] == *id && link["relationshipType"] == "GENERATED_FROM");
+    let upstream = &link.with_context(|| format!("{name} was made from nothing"))?["relatedSpdxElement"];
+    packages(document).find(|package| package["SPDXID"] == *upstream).context("a link leads nowhere")
 }
 
 fn purl(package: &Value) -> &str {
