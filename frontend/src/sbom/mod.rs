@@ -160,7 +160,12 @@ fn package(installed: &Installed, origin: Origin, image: &Base, document: &mut D
 
 fn package_url(installed: &Installed, origin: Origin, Base { os, family, .. }: &Base) -> Result<String> {
     let mut url = PackageUrl::new(family.to_string(), &installed.name)?;
+    let is_nvidias = installed.maker.iter().any(|maker| maker.to_lowercase().contains("nvidia"));
     url.with_namespace(match origin {
+        Origin::Base if family.is_own_version(&installed.version) => "gpufile",
+        Origin::Base if is_nvidias && !installed.maker.iter().any(|maker| maker.contains("debian.org")) => {
+            "nvidia"
+        }
         Origin::Nvidia(_) => "nvidia",
         Origin::Ours(_) => "gpufile",
         Origin::Base | Origin::Distro(_) if os.id.is_empty() => "unknown",
