@@ -42,6 +42,9 @@ fi
     CC=cc CXX=c++ LD=ld AR=ar NM=nm RANLIB=ranlib STRIP=: \
     CFLAGS="-O3 -g0 -w" CXXFLAGS="-O3 -g0 -w" LDFLAGS="-Wl,-s -Wl,--as-needed" "$@"
 
+# Unable to run its probe, it has taken arm64's timer to be missing.
+[ "$PROCESSOR" != aarch64 ] || sed -i 's/HAVE_HW_TIMER 0/HAVE_HW_TIMER 1/' config.h
+
 # It only warns about much of what it cannot find, and the image would then fall back to TCP.
 for module in $modules; do
     grep -qE "_MODULES \".*:${module}[:\"]" config.h ||
