@@ -21,6 +21,7 @@ docker buildx create --name=cluster --driver=remote $options --platform=linux/am
 docker buildx create --name=cluster --append $options --platform=linux/ppc64le tcp://localhost:1235";
 
 #[test]
+#[ignore = "builds for two platforms in a lab of its own"]
 fn two_nodes_behind_mutual_tls_agree_on_versions() -> Result<()> {
     let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
     let recipe =

@@ -79,8 +79,9 @@ fn compare(family: &Family) -> Result<()> {
     assert!(packages.contains("lab-oddities") && packages.contains("cuda-nvcc-12-4"), "{packages}");
 
     let theirs = Project::new(shared_lab(), "")?;
+    // A new user's entry in /etc/shadow has a date, which in our images is this one.
     let dockerfile = format!(
-        "FROM {}\nARG REPOSITORIES={REPOSITORIES} PACKAGES=\"{packages}\"\nRUN {}",
+        "FROM {}\nARG SOURCE_DATE_EPOCH=946684800 REPOSITORIES={REPOSITORIES} PACKAGES=\"{packages}\"\nRUN {}",
         family.base, family.install
     );
     theirs.build_dockerfile(&dockerfile, &[])?;

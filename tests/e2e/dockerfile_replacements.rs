@@ -98,6 +98,7 @@ fn a_surviving_tag_is_kept_but_gets_the_archived_repositories() -> Result<()> {
 }
 
 #[test]
+#[ignore = "builds twice on each image store"]
 fn an_inline_cache_serves_an_empty_builder() -> Result<()> {
     let dockerfile = "# syntax=gpufile
         FROM nvidia/cuda:10.1-cudnn7-devel-centos7

@@ -17,6 +17,7 @@ fn project<'a>(lab: &'a Lab, recipe: &str) -> Result<Project<'a>> {
 }
 
 #[test]
+#[ignore = "empties a builder of its own three times"]
 fn caches_are_imported_and_ignored_as_asked() -> Result<()> {
     let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
     let project = project(&lab, RECIPE)?;

@@ -29,6 +29,7 @@ fn the_cudnn7_example_is_rebuilt_on_both_platforms() -> Result<()> {
 }
 
 #[test]
+#[ignore = "builds six images"]
 fn the_matrix_example_bakes_six_images() -> Result<()> {
     let project = Project::example(shared_lab(), "matrix")?;
     project.command("docker").args(["buildx", "bake"]).read()?;

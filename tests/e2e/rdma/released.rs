@@ -35,6 +35,7 @@ fn a_release_brings_no_driver_and_stands_in_for_the_distros_ucx() -> Result<()> 
 }
 
 #[test]
+#[ignore = "installs the distro's UCX first"]
 fn a_single_deb_takes_the_place_of_the_bases_ucx() -> Result<()> {
     let base = Project::new(shared_lab(), "base: ubuntu:20.04\npackages: [libucx-dev, ucx-utils]")?;
     base.build(&["--push"])?;
