@@ -92,8 +92,10 @@ fn a_lock_outlives_a_cuda_tag_and_pins_a_dockerfiles_other_images() -> Result<()
     let digest = publish(&cuda, "original")?;
     publish(&tool, "old")?;
     let project = Project::new(lab, "")?;
-    let dockerfile =
-        format!("# syntax=gpufile\nFROM {}\nCOPY --from={} /edition /tool", cuda.image, tool.image);
+    let dockerfile = format!(
+        "# syntax=gpufile\nFROM {} AS tag\nFROM tag\nCOPY --from={} /edition /tool",
+        cuda.image, tool.image
+    );
     project.write("Dockerfile", &dockerfile)?;
     gpufile(&project, "lock Dockerfile")?;
     assert_has(&fs::read_to_string(project.folder.join("Dockerfile.lock"))?, &[&digest, "when-rebuilt"]);
@@ -103,7 +105,7 @@ fn a_lock_outlives_a_cuda_tag_and_pins_a_dockerfiles_other_images() -> Result<()
     let other = Lab::start(ImageStore::Classic, Tier::Quick)?;
     let elsewhere = Project { lab: &other, folder: project.folder.clone(), image: project.image.clone() };
     assert_has(
-        &elsewhere.failure(&["--file=Dockerfile"])?,
+        &elsewhere.failure(&["--file=Dockerfile", "--target=tag"])?,
         &["is gone from its registry", "GPUFILE_REBUILD=always", ">>> FROM"],
     );
     project.build(&["--file=Dockerfile", "--output=out"])?;
