@@ -1,6 +1,7 @@
 //! End-to-end tests, against a real Docker engine in the lab.
 
 mod air_gap;
+mod archives;
 mod caching;
 mod clusters;
 mod contexts;
@@ -8,13 +9,16 @@ mod differential;
 mod dockerfile_parity;
 mod dockerfile_recipes;
 mod dockerfile_replacements;
+mod faults;
 mod install;
+mod interruptions;
 mod lab;
 mod listing;
 mod locking;
 mod mirrors;
 mod mistakes;
 mod options;
+mod pains;
 mod rdma;
 mod rebuilds;
 mod recipes;
@@ -22,4 +26,5 @@ mod reproducible;
 mod sbom;
 mod support;
 mod trust;
+mod typed_input;
 mod verify;
