@@ -1,47 +1,68 @@
 //! Builders on other machines, and builders that cannot do the job.
 
 use anyhow::Result;
-use xtask::lab::{FRONTEND_IMAGE, ImageStore, Lab, Tier};
+use xtask::lab::{ImageStore, Lab, Tier};
+use xtask::process::Run;
 use xtask::project::{PROBE, Project};
 
 use crate::support::{assert_has, shared_lab};
 
-/// Puts the lab's BuildKit behind two ports that demand a client's certificate. The servers end with the lab.
-const MUTUAL_TLS: &str = "
+const PRIVATE_FRONTEND: &str = "localhost:5010/gpufile";
+const LOG_IN: &str = "echo sesame | docker login --username=builder --password-stdin localhost:5010";
+
+/// Puts the sockets in `$@` behind ports that demand a client's certificate. The servers end with the lab.
+const MUTUAL_TLS: &str = r#"
 for name in server client; do
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -CA /etc/lab/ca.pem -CAkey /etc/lab/ca.key \
         -subj /CN=$name -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost -keyout $name.key -out $name.pem
 done
-for port in 1234 1235; do
+port=1234
+for socket; do
     socat OPENSSL-LISTEN:$port,bind=127.0.0.1,fork,cert=server.pem,key=server.key,cafile=/etc/lab/ca.pem \
-        UNIX-CONNECT:/run/buildkit.sock </dev/null >/dev/null 2>&1 &
+        UNIX-CONNECT:$socket </dev/null >/dev/null 2>&1 &
+    port=$((port + 1))
 done
 options=--driver-opt=cacert=/etc/lab/ca.pem,cert=$PWD/client.pem,key=$PWD/client.key
 docker buildx create --name=cluster --driver=remote $options --platform=linux/amd64 tcp://localhost:1234
-docker buildx create --name=cluster --append $options --platform=linux/ppc64le tcp://localhost:1235";
+docker buildx create --name=cluster --append $options --platform=linux/ppc64le tcp://localhost:1235"#;
+
+const PRIVATE_REGISTRY: &str = r#"
+perl -e 'print "builder:", crypt("sesame", q($2b$04$) . "." x 22), "\n"' >logins
+echo "{version: 0.1, storage: {filesystem: {rootdirectory: $PWD/private}}, http: {addr: '127.0.0.1:5010'},
+       auth: {htpasswd: {realm: lab, path: $PWD/logins}}}" >private.yml
+docker-registry serve private.yml </dev/null >/dev/null 2>&1 &
+curl --silent --retry 20 --retry-connrefused http://localhost:5010/"#;
 
 #[test]
-#[ignore = "builds for two platforms in a lab of its own"]
-fn two_nodes_behind_mutual_tls_agree_on_versions() -> Result<()> {
+#[ignore = "builds for two platforms on two more builders"]
+fn two_nodes_behind_mutual_tls_pull_a_private_frontend_and_agree_on_versions() -> Result<()> {
     let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
+    let project = Project::new(&lab, "")?;
     let recipe =
         "base: ubuntu:20.04\nflavor: base\ncuda: 12\ntargets: {listed: {platforms: [amd64, ppc64le]}}";
-    let project = Project::new(&lab, recipe)?;
-    project.run_script(MUTUAL_TLS)?;
+    project.write("gpufile.yaml", &format!("# syntax={PRIVATE_FRONTEND}\n{recipe}"))?;
+    let nodes = [lab.add_node("first")?, lab.add_node("second")?];
+    project.command("sh").args(["-ec", MUTUAL_TLS, "sh"]).args(nodes).read()?;
+    project.run_script(&format!(
+        "{PRIVATE_REGISTRY}; {LOG_IN}; docker tag gpufile {PRIVATE_FRONTEND}; docker push {PRIVATE_FRONTEND}
+         docker logout localhost:5010"
+    ))?;
+
     let on_cluster = ["--builder=cluster", "--platform=linux/amd64,linux/ppc64le", "--push"];
+    assert_has(&project.failure(&on_cluster)?, &[PRIVATE_FRONTEND, "no basic auth credentials"]);
+    project.run_script(LOG_IN)?;
     assert_has(
         &project.failure(&on_cluster)?,
         &["each would take its own cuda 12", "`platforms`", ">>> cuda"],
     );
     project.build(&[&on_cluster[..], &["--target=listed"]].concat())?;
-    project.run_script(&format!("docker image rm --force {}", project.image))?;
     for architecture in ["amd64", "ppc64le"] {
         assert_has(&project.run(architecture, PROBE)?, &["cudart 12040"]);
     }
 
     let buildctl = "buildctl --addr=tcp://localhost:1234 --tlscacert=/etc/lab/ca.pem";
     let build = format!(
-        "build --frontend=gateway.v0 --opt=source={FRONTEND_IMAGE} --opt=filename=gpufile.yaml --opt=target=listed \
+        "build --frontend=gateway.v0 --opt=source={PRIVATE_FRONTEND} --opt=filename=gpufile.yaml --opt=target=listed \
          --local=dockerfile=. --local=context=. --output=type=tar"
     );
     let script =

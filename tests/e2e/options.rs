@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use xtask::lab::{ImageStore, Lab, Tier};
+use xtask::process::Run;
 use xtask::project::{PROBE, Project};
 
 use crate::support::{assert_has, shared_lab};
@@ -85,6 +86,42 @@ fn network_settings_and_limits_reach_our_steps() -> Result<()> {
     Ok(())
 }
 
+/// What a command can see of the flags below.
+const SURROUNDINGS: &str = "cat /proc/sys/kernel/hostname; df --output=size /dev/shm | tail -1; grep Cpus_allowed_list /proc/self/status";
+
+#[test]
+fn our_steps_have_the_surroundings_of_a_run_instruction() -> Result<()> {
+    let base = Project::new(shared_lab(), "")?;
+    base.write("dpkg", &format!("#!/bin/sh\n({SURROUNDINGS}) >/ours\nexec /usr/bin/dpkg \"$@\""))?;
+    base.build_dockerfile("FROM ubuntu:20.04\nCOPY --chmod=755 dpkg /usr/local/sbin/", &["--push"])?;
+    let project = Project::new(shared_lab(), &format!("base: {}\nflavor: base\ncuda: 12.4.1", base.image))?;
+    let dockerfile = format!(
+        "FROM recipe AS seen\nRUN ({SURROUNDINGS}) >/theirs\nFROM scratch\nCOPY --from=seen /ours /theirs /"
+    );
+    project.write("Dockerfile", &dockerfile)?;
+    // Control groups belong to the whole machine, and the lab removes those below its own.
+    let group = project.run_script("grep -aoP '(?<=LAB_CGROUP=)[\\w-]+' /proc/1/environ")?;
+    let group = format!("{}/chosen", group.trim());
+    let options = [
+        "filename=Dockerfile",
+        "build-arg:BUILDKIT_SANDBOX_HOSTNAME=chosen",
+        "build-arg:BUILDKIT_CACHE_MOUNT_NS=chosen",
+        "shm-size=8388608",
+        "cpusetcpus=0",
+    ];
+    let mut build = project.buildctl(&["--output=type=local,dest=seen"]);
+    build.args(options.map(|option| format!("--opt={option}"))).read()?;
+    let ours = project.run_script("cat seen/ours")?;
+    assert_eq!(ours, project.run_script("cat seen/theirs")?);
+    assert_has(&ours, &["chosen\n", " 8192\n"]);
+    assert_has(&project.run_script("buildctl du --verbose")?, &["with id \"chosen/gpufile/downloads\""]);
+
+    project.write("gpufile.yaml", &format!("# syntax=gpufile\nbase: {}\nenv: {{A: b}}", base.image))?;
+    project.build(&[&format!("--cgroup-parent=/{group}")])?;
+    assert_has(&project.run_script("find /sys/fs/cgroup -maxdepth 3 -name chosen")?, &[&group]);
+    Ok(())
+}
+
 #[test]
 fn a_recipe_and_its_lock_can_come_from_git_a_url_or_standard_input() -> Result<()> {
     let project = project(shared_lab(), "base: debian:12-slim\nlabels: {from: afar}")?;
@@ -107,6 +144,15 @@ fn a_recipe_and_its_lock_can_come_from_git_a_url_or_standard_input() -> Result<(
         let label = format!("docker inspect --format '{{{{.Config.Labels.from}}}}' $({build})");
         assert_eq!(project.run_script(&label)?, "afar\n", "{source}");
     }
+    let from_input = "docker buildx build --quiet --label=from=flag -f - . <gpufile.yaml";
+    let label = format!("docker inspect --format '{{{{.Config.Labels.from}}}}' $({from_input})");
+    assert_eq!(project.run_script(&label)?, "flag\n");
+
+    project.run_script("rm gpufile.yaml")?;
+    let query = "--opt=elsewhere=git://127.0.0.1:9419/repo?branch=main&subdir=sub";
+    project
+        .buildctl(&["--opt=contextkey=elsewhere", query, "--opt=build-arg:GPUFILE_LOCK=require"])
+        .read()?;
     Ok(())
 }
 
@@ -123,6 +169,8 @@ fn every_exporter_takes_the_result_and_provenance_names_the_base() -> Result<()>
             project.image
         );
         assert_has(&project.run_script(&script)?, &["1\n1\n", "pkg:docker/debian@12-slim"]);
+        project.build(&[file, "--output=type=local,dest=files", "--build-arg=BUILDKIT_MULTI_PLATFORM=1"])?;
+        assert_has(&project.run_script("cat files/linux_amd64/etc/os-release; rm -r files")?, &["ID=debian"]);
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! The machine outside the lab: the checkout, Cargo and Debian's packages.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -80,6 +80,25 @@ pub fn python_program(requirement: &str, program: &str) -> Result<Command> {
         Command::new(environment.join("bin/pip")).args(["install", "--quiet", requirement]).read()?;
     }
     Ok(Command::new(path))
+}
+
+/// A folder with these packages of conda-forge and none that they depend on, which is filled on first use.
+pub fn conda_packages(packages: &[&str]) -> Result<PathBuf> {
+    static INSTALLING: Mutex<()> = Mutex::new(());
+    let _installing = INSTALLING.lock().unwrap_or_else(PoisonError::into_inner);
+    let folder = checkout().join("target/conda").join(packages.join("+").replace('=', "-"));
+    let finished = folder.join("finished");
+    if !finished.exists() {
+        eprintln!("installing {}", packages.join(", "));
+        Command::new("micromamba")
+            .args(["create", "--yes", "--no-deps", "--channel=conda-forge", "--prefix"])
+            .arg(&folder)
+            .args(packages)
+            .read()
+            .context("the slow tests need micromamba")?;
+        fs::write(finished, "")?;
+    }
+    Ok(folder)
 }
 
 fn apt_get() -> Command {

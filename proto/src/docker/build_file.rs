@@ -2,6 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Options;
+use super::git_url::{self, is_http};
 use crate::SourceFile;
 use crate::gateway::{BuildError, Gateway};
 use crate::llb::{FileAction, Local, Source, State, Step};
@@ -113,7 +114,7 @@ impl Folder {
         }
         let step = || Step::named("[internal] load remote build context");
         let context = options.get(options.get("contextkey").unwrap_or("context")).unwrap_or_default();
-        if let Some(mut source) = git_source(context) {
+        if let Some(mut source) = git_url::source(context)? {
             if options.switch("build-arg:BUILDKIT_CONTEXT_KEEP_GIT_DIR") == Some(true) {
                 source = source.attr("git.keepgitdir", "true");
             }
@@ -169,18 +170,4 @@ async fn read(
 
 fn sibling(path: &str, name: &str) -> String {
     Path::new(path).with_file_name(name).to_string_lossy().into_owned()
-}
-
-fn is_http(url: &str) -> bool {
-    url.starts_with("http://") || url.starts_with("https://")
-}
-
-pub(super) fn git_source(url: &str) -> Option<Source> {
-    if url.starts_with("github.com/") {
-        return Some(Source::git(&format!("https://{url}")));
-    }
-    let remote = url.split_once('#').map_or(url, |(remote, _)| remote);
-    let is_git = ["git@", "git://", "ssh://"].iter().any(|start| url.starts_with(start))
-        || (is_http(url) && remote.ends_with(".git"));
-    is_git.then(|| Source::git(url))
 }

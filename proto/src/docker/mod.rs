@@ -2,6 +2,8 @@
 
 mod build_file;
 mod context_key;
+mod exec_settings;
+mod git_url;
 mod image_config;
 mod named_context;
 mod options;

@@ -2,8 +2,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use super::build_file::git_source;
-use super::{ContextKey, ImageConfig, Options};
+use super::{ContextKey, ImageConfig, Options, git_url};
 use crate::gateway::{BuildError, Gateway};
 use crate::llb::{Image, Local, Source, State, Step};
 use crate::{Digest, Platform};
@@ -55,7 +54,7 @@ impl<'a> NamedContext<'a> {
                 gateway.input(input)?.ok_or_else(refusal)?,
                 options.get(&format!("input-metadata:{input}")),
             ),
-            _ => Origin::Files(git_source(value).ok_or_else(refusal)?.state(step(&key)), None),
+            _ => Origin::Files(git_url::source(value)?.ok_or_else(refusal)?.state(step(&key)), None),
         };
         Ok(Some(Self { options, key, origin }))
     }

@@ -3,10 +3,10 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use serde_with::{DefaultOnNull, serde_as};
 
-use super::ContextKey;
+use super::{ContextKey, exec_settings};
+use crate::Platform;
 use crate::gateway::BuildError;
-use crate::llb::{ExecSettings, Network, ResolveMode};
-use crate::{Platform, pb};
+use crate::llb::{ExecSettings, ResolveMode};
 
 /// The user's command line, as clients pass it to a frontend.
 #[derive(Debug, Clone, Default)]
@@ -25,7 +25,7 @@ pub struct Options {
     pub resolve_mode: ResolveMode,
     /// `--cache-from`.
     pub cache_imports: Vec<CacheImport>,
-    /// `--network`, `--add-host`, `--ulimit`, `--cgroup-parent` and proxy arguments.
+    /// What applies to every command, such as `--network`, `--ulimit` and proxy arguments.
     pub exec: ExecSettings,
     pub(crate) raw: BTreeMap<String, String>,
     session: String,
@@ -67,9 +67,14 @@ impl Options {
                 options.platforms.push(platform);
             }
         }
-        options.multi_platform = (options.switch("build-arg:BUILDKIT_MULTI_PLATFORM"))
-            .or(options.switch("multi-platform"))
-            .unwrap_or_default();
+        let as_index =
+            options.switch("build-arg:BUILDKIT_MULTI_PLATFORM").or(options.switch("multi-platform"));
+        if as_index == Some(false) && options.platforms.len() > 1 {
+            return Err(BuildError::new(
+                "several platforms need an index, but `multi-platform` is turned off",
+            ));
+        }
+        options.multi_platform = as_index.unwrap_or_default();
         options.resolve_mode = match options.get("image-resolve-mode") {
             None | Some("default") => ResolveMode::Default,
             Some("pull") => ResolveMode::Pull,
@@ -77,7 +82,7 @@ impl Options {
             Some(other) => return Err(invalid("image-resolve-mode", other)),
         };
         options.cache_imports = options.read_cache_imports()?;
-        options.exec = options.read_exec_settings()?;
+        options.exec = exec_settings::read(&options)?;
         Ok(options)
     }
 
@@ -88,7 +93,7 @@ impl Options {
 
     /// An option that is true or false.
     pub fn switch(&self, key: &str) -> Option<bool> {
-        self.get(key).map(|value| matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"))
+        self.get(key).map(is_true)
     }
 
     /// Whether `--build-context` replaces this image or stage on this platform.
@@ -131,7 +136,7 @@ impl Options {
         self.get(&format!("local-sessionid:{name}")).unwrap_or(&self.session)
     }
 
-    fn list<T>(&self, key: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>, BuildError> {
+    pub(super) fn list<T>(&self, key: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>, BuildError> {
         let items = self.get(key).into_iter().flat_map(|list| list.split(','));
         items.map(|item| parse(item).ok_or_else(|| invalid(key, item))).collect()
     }
@@ -145,46 +150,20 @@ impl Options {
         })?);
         Ok(imports)
     }
-
-    fn read_exec_settings(&self) -> Result<ExecSettings, BuildError> {
-        let network = match self.get("force-network-mode") {
-            None | Some("sandbox" | "default") => Network::Unset,
-            Some("host") => Network::Host,
-            Some("none") => Network::None,
-            Some(other) => return Err(invalid("force-network-mode", other)),
-        };
-        let proxy_for = |name: &str| {
-            let matching = self.build_args.iter().filter(|(key, _)| key.eq_ignore_ascii_case(name));
-            matching.map(|(_, value)| value.clone()).next_back().unwrap_or_default()
-        };
-        let proxy = pb::ProxyEnv {
-            http_proxy: proxy_for("http_proxy"),
-            https_proxy: proxy_for("https_proxy"),
-            ftp_proxy: proxy_for("ftp_proxy"),
-            no_proxy: proxy_for("no_proxy"),
-            all_proxy: proxy_for("all_proxy"),
-        };
-        let extra_hosts = self.list("add-hosts", |entry| {
-            entry.split_once('=').map(|(host, ip)| pb::HostIp { host: host.into(), ip: ip.into() })
-        })?;
-        let ulimits = self.list("ulimit", |entry| {
-            let (name, limits) = entry.split_once('=')?;
-            let (soft, hard) = limits.split_once(':').unwrap_or((limits, limits));
-            Some(pb::Ulimit { name: name.into(), soft: soft.parse().ok()?, hard: hard.parse().ok()? })
-        })?;
-        let cgroup_parent = self.get("cgroup-parent").unwrap_or_default().to_owned();
-        let proxy = (proxy != pb::ProxyEnv::default()).then_some(proxy);
-        Ok(ExecSettings { network, proxy, extra_hosts, ulimits, cgroup_parent })
-    }
 }
 
-fn invalid(key: &str, value: &str) -> BuildError {
+pub(super) fn is_true(value: &str) -> bool {
+    matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE")
+}
+
+pub(super) fn invalid(key: &str, value: &str) -> BuildError {
     BuildError::new(format!("`{value}` is not a valid value for the option `{key}`"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::llb::{Exec, State, Step};
 
     fn parse(pairs: &[(&str, &str)]) -> Result<Options, BuildError> {
         Options::parse(pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect())
@@ -215,6 +194,42 @@ mod tests {
             options.exec.ulimits.iter().map(|u| (u.soft, u.hard)).collect::<Vec<_>>(),
             [(10, 20), (0, 0)]
         );
+    }
+
+    #[test]
+    fn limits_reach_a_commands_metadata_and_leave_its_digest_alone() {
+        let run = |pairs| {
+            let command =
+                Exec::new(["true"], &"amd64".parse().unwrap()).settings(&parse(pairs).unwrap().exec);
+            command.run(&State::scratch(), Step::named("run")).root()
+        };
+        let limited = run(&[
+            ("memory", "1"),
+            ("memswap", "-1"),
+            ("cpushares", "3"),
+            ("cpuperiod", "4"),
+            ("cpuquota", "5"),
+            ("cpusetcpus", "0-6"),
+            ("cpusetmems", "7"),
+        ]);
+        assert_eq!(limited.digest(), run(&[]).digest());
+        let metadata = &limited.definition().metadata[&limited.digest().unwrap().to_string()];
+        let expected = crate::pb::LinuxResources {
+            memory: 1,
+            memory_swap: -1,
+            cpu_shares: 3,
+            cpu_period: 4,
+            cpu_quota: 5,
+            cpuset_cpus: "0-6".into(),
+            cpuset_mems: "7".into(),
+        };
+        assert_eq!(metadata.linux_resources, Some(expected));
+    }
+
+    #[test]
+    fn several_platforms_cannot_do_without_an_index() {
+        let error = parse(&[("platform", "amd64,arm64"), ("multi-platform", "false")]).unwrap_err();
+        assert!(error.to_string().starts_with("several platforms need an index"));
     }
 
     #[test]

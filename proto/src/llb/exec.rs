@@ -65,6 +65,12 @@ impl Mount {
         Self::new(spec, &State::scratch())
     }
 
+    fn in_memory(size: i64) -> Self {
+        let tmpfs_opt = Some(pb::TmpfsOpt { size });
+        let spec = pb::Mount { mount_type: pb::MountType::Tmpfs.into(), tmpfs_opt, ..Default::default() };
+        Self::new(spec, &State::scratch())
+    }
+
     /// Mounts one file or directory of the state, not all of it.
     pub fn selecting(mut self, path: &str) -> Self {
         self.spec.selector = path.to_owned();
@@ -95,6 +101,12 @@ pub struct ExecSettings {
     pub ulimits: Vec<pb::Ulimit>,
     /// The control group to run under.
     pub cgroup_parent: String,
+    /// Empty for the daemon's default.
+    pub hostname: String,
+    /// The size of `/dev/shm`.
+    pub shared_memory_bytes: Option<i64>,
+    /// Limits on memory and processors. They stay out of the cache key, and daemons before v0.31 ignore them.
+    pub resources: Option<pb::LinuxResources>,
 }
 
 /// A command under construction. It runs as root in `/`, and the image's variables are not set.
@@ -153,6 +165,10 @@ impl Exec {
     /// Runs the command with `root` as its root filesystem.
     pub fn run(mut self, root: &State, mut step: Step) -> ExecOutputs {
         self.mounts.insert("/".to_owned(), Mount::output(root).keyed_by(self.root_key));
+        if let Some(size) = self.settings.shared_memory_bytes {
+            self.mounts.insert("/dev/shm".to_owned(), Mount::in_memory(size));
+        }
+        step.metadata.linux_resources = self.settings.resources;
         let mut inputs = Inputs::default();
         let mut output_paths = Vec::new();
         let mut mounts = Vec::new();
@@ -173,6 +189,7 @@ impl Exec {
             extra_hosts: self.settings.extra_hosts,
             ulimit: self.settings.ulimits,
             cgroup_parent: self.settings.cgroup_parent,
+            hostname: self.settings.hostname,
             remove_mount_stubs_recursive: true,
             ..Default::default()
         };

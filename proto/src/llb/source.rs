@@ -6,7 +6,7 @@ use super::state::{Inputs, State, Step};
 use crate::{Digest, Platform, pb};
 
 /// Any source, by BuildKit's own identifier and attributes.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 pub struct Source {
     identifier: String,
@@ -28,18 +28,22 @@ impl Source {
         }
     }
 
-    /// A checkout of `REMOTE[#REF[:SUBDIR]]`, with the client's credentials where it offers any.
-    pub fn git(url: &str) -> Self {
-        let remote = url.split_once('#').map_or(url, |(remote, _)| remote);
+    /// A folder of a revision, with the client's credentials where it offers any. Both may be empty.
+    pub fn git(remote: &str, revision: &str, folder: &str) -> Self {
         let address =
-            url.split_once("://").map_or_else(|| url.replacen(':', "/", 1), |(_, rest)| rest.into());
+            remote.split_once("://").map_or_else(|| remote.replacen(':', "/", 1), |(_, rest)| rest.into());
         let (authority, path) = address.split_once('/').unwrap_or((&address, ""));
         let host = authority.rsplit_once('@').map_or(authority, |(_, host)| host);
-        let source = Self::new(format!("git://{host}/{path}"))
+        let fragment = match (revision, folder) {
+            ("", "") => String::new(),
+            (_, "") => format!("#{revision}"),
+            _ => format!("#{revision}:{folder}"),
+        };
+        let source = Self::new(format!("git://{host}/{path}{fragment}"))
             .attr("git.fullurl", remote)
             .attr("git.authheadersecret", "GIT_AUTH_HEADER")
             .attr("git.authtokensecret", "GIT_AUTH_TOKEN");
-        let over_ssh = url.starts_with("ssh://") || !url.contains("://");
+        let over_ssh = remote.starts_with("ssh://") || !remote.contains("://");
         if over_ssh { source.attr("git.mountsshsock", "default") } else { source }
     }
 
@@ -158,15 +162,11 @@ mod tests {
 
     #[test]
     fn git_identifiers_drop_the_scheme_and_user() {
-        for (url, identifier, remote) in [
-            (
-                "https://me@example.com/a/b.git#v1:sub",
-                "example.com/a/b.git#v1:sub",
-                "https://me@example.com/a/b.git",
-            ),
-            ("git@example.com:a/b.git", "example.com/a/b.git", "git@example.com:a/b.git"),
+        for (remote, revision, folder, identifier) in [
+            ("https://me@example.com/a/b.git", "v1", "sub", "example.com/a/b.git#v1:sub"),
+            ("git@example.com:a/b.git", "", "", "example.com/a/b.git"),
         ] {
-            let source = Source::git(url);
+            let source = Source::git(remote, revision, folder);
             assert_eq!(source.identifier, format!("git://{identifier}"));
             assert_eq!(source.attrs["git.fullurl"], remote);
         }

@@ -2,9 +2,12 @@
 //!
 //! `docs/testing.md` describes what is inside.
 
+mod clients;
 mod frontend;
 mod hub;
+mod nodes;
 mod part;
+mod rust_base;
 mod sandbox;
 mod setup;
 mod signing;
@@ -19,6 +22,7 @@ use std::thread;
 use anyhow::{Context, Result};
 pub use standins::Tier;
 
+pub use self::clients::current_buildx;
 pub use self::frontend::FRONTEND_IMAGE;
 use self::sandbox::Sandbox;
 use self::setup::Setup;
@@ -77,6 +81,10 @@ impl Lab {
         let (binary, setup) = (binary?, setup?);
         let lab = Self { sandbox: Sandbox::start(&setup, store, builder)?, setup };
         frontend::install(&lab, &binary).context("cannot load the frontend into the lab")?;
+        // Only Docker has a classic store, so those tests stay with its builder.
+        if store == ImageStore::Containerd {
+            lab.switch_to_other_daemon()?;
+        }
         Ok(lab)
     }
 

@@ -69,7 +69,7 @@ fn prepare_stand_ins(folder: &Path, tier: Tier) -> Result<StandIns> {
     standins::prepare(folder, tier).context("cannot build the lab's stand-ins")
 }
 
-fn scripted_part(state: &Path, name: &str) -> Result<Part> {
+pub(super) fn scripted_part(state: &Path, name: &str) -> Result<Part> {
     let script = checkout().join(format!("tests/lab/parts/{name}.sh"));
     let definition = fs::read(&script).with_context(|| format!("cannot read {}", script.display()))?;
     Part::ensure(&state.join("parts").join(name), &definition, |folder| {
