@@ -2,29 +2,17 @@
 
 use anyhow::Result;
 use xtask::lab::{ImageStore, Lab, Tier};
-use xtask::process::Run;
 use xtask::project::{PROBE, Project};
 
-use crate::support::{assert_has, shared_lab};
+use crate::support::{MUTUAL_TLS, assert_has, shared_lab};
 
 const PRIVATE_FRONTEND: &str = "localhost:5010/gpufile";
 const LOG_IN: &str = "echo sesame | docker login --username=builder --password-stdin localhost:5010";
 
-/// Puts the sockets in `$@` behind ports that demand a client's certificate. The servers end with the lab.
-const MUTUAL_TLS: &str = r#"
-for name in server client; do
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -CA /etc/lab/ca.pem -CAkey /etc/lab/ca.key \
-        -subj /CN=$name -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost -keyout $name.key -out $name.pem
-done
-port=1234
-for socket; do
-    socat OPENSSL-LISTEN:$port,bind=127.0.0.1,fork,cert=server.pem,key=server.key,cafile=/etc/lab/ca.pem \
-        UNIX-CONNECT:$socket </dev/null >/dev/null 2>&1 &
-    port=$((port + 1))
-done
+const CREATE_CLUSTER: &str = "
 options=--driver-opt=cacert=/etc/lab/ca.pem,cert=$PWD/client.pem,key=$PWD/client.key
 docker buildx create --name=cluster --driver=remote $options --platform=linux/amd64 tcp://localhost:1234
-docker buildx create --name=cluster --append $options --platform=linux/ppc64le tcp://localhost:1235"#;
+docker buildx create --name=cluster --append $options --platform=linux/ppc64le tcp://localhost:1235";
 
 const PRIVATE_REGISTRY: &str = r#"
 perl -e 'print "builder:", crypt("sesame", q($2b$04$) . "." x 22), "\n"' >logins
@@ -42,14 +30,14 @@ fn two_nodes_behind_mutual_tls_pull_a_private_frontend_and_agree_on_versions() -
         "base: ubuntu:20.04\nflavor: base\ncuda: 12\ntargets: {listed: {platforms: [amd64, ppc64le]}}";
     project.write("gpufile.yaml", &format!("# syntax={PRIVATE_FRONTEND}\n{recipe}"))?;
     let nodes = [lab.add_node("first")?, lab.add_node("second")?];
-    project.command("sh").args(["-ec", MUTUAL_TLS, "sh"]).args(nodes).read()?;
+    project.run_script(&format!("set -- {}; {MUTUAL_TLS}{CREATE_CLUSTER}", nodes.join(" ")))?;
     project.run_script(&format!(
         "{PRIVATE_REGISTRY}; {LOG_IN}; docker tag gpufile {PRIVATE_FRONTEND}; docker push {PRIVATE_FRONTEND}
          docker logout localhost:5010"
     ))?;
 
     let on_cluster = ["--builder=cluster", "--platform=linux/amd64,linux/ppc64le", "--push"];
-    assert_has(&project.failure(&on_cluster)?, &[PRIVATE_FRONTEND, "no basic auth credentials"]);
+    assert_has(&project.failure(&["--builder=cluster"])?, &[PRIVATE_FRONTEND, "no basic auth credentials"]);
     project.run_script(LOG_IN)?;
     assert_has(
         &project.failure(&on_cluster)?,

@@ -8,6 +8,20 @@ use anyhow::Result;
 use xtask::lab::{ImageStore, Lab, Tier};
 use xtask::process::Run;
 
+/// Puts the sockets in `$@` behind ports from 1234 on, which demand a client's certificate.
+/// The servers end with the lab.
+pub const MUTUAL_TLS: &str = r#"
+for name in server client; do
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -CA /etc/lab/ca.pem -CAkey /etc/lab/ca.key \
+        -subj /CN=$name -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost -keyout $name.key -out $name.pem
+done
+port=1234
+for socket; do
+    socat OPENSSL-LISTEN:$port,bind=127.0.0.1,fork,cert=server.pem,key=server.key,cafile=/etc/lab/ca.pem \
+        UNIX-CONNECT:$socket </dev/null >/dev/null 2>&1 &
+    port=$((port + 1))
+done"#;
+
 /// The lab that quick tests share. A test that needs an empty cache or its own access log starts another.
 pub fn shared_lab() -> &'static Lab {
     static LAB: LazyLock<Result<Lab>> = LazyLock::new(|| Lab::start(ImageStore::Containerd, Tier::Quick));
