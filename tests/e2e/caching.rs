@@ -61,7 +61,7 @@ fn downloads_are_retried_checked_and_cached() -> Result<()> {
     project.build(&["--no-cache"])?;
     assert_eq!(requests("repomd.xml")?.len(), 2);
 
-    lab.serve(&format!("{NVIDIA}/libnccl-2.19.3-1+cuda12.2.x86_64.rpm"), "<html>")?;
+    lab.serve(&format!("{NVIDIA}/libnccl-2.19.3-1+cuda12.2.x86_64.rpm"), "another file")?;
     assert_has(&project.failure(&["--build-arg=NCCL=2.19"])?, &["libnccl-2.19.3", "its checksum is sha256:"]);
     Ok(())
 }

@@ -69,19 +69,19 @@ pub struct Outcome<T> {
 pub fn run() -> Result<()> {
     let job = serde_json::from_slice(&fs::read(Path::new(paths::JOB_FOLDER).join(paths::JOB_FILE))?)?;
     let site = Site::load()?;
-    let fetcher = Fetcher::new(paths::DOWNLOADS, &site)?;
+    let fetcher = || Fetcher::new(paths::DOWNLOADS, &site);
     let (input, out) = (Path::new(paths::INPUT), Path::new(paths::OUT));
     match job {
-        Job::Select(job) => report(select_from_mounts(job, &site, &fetcher)),
-        Job::ListToolchain(job) => report(toolchain::list(&job, Root(input), &site, &fetcher)),
-        Job::ListDistro(needs) => report(needs.list(Root(input), &site, &fetcher)),
+        Job::Select(job) => report(select_from_mounts(job, &site, &fetcher()?)),
+        Job::ListToolchain(job) => report(toolchain::list(&job, Root(input), &site, &fetcher()?)),
+        Job::ListDistro(needs) => report(needs.list(Root(input), &site, &fetcher()?)),
         Job::Repair(platform) => repair::run(platform, input, out),
         Job::Fetch(files) => {
-            let mut cached = files.keys().zip(fetcher.get_all(files.values())?);
+            let mut cached = files.keys().zip(fetcher()?.get_all(files.values())?);
             cached.try_for_each(|(name, path)| Ok(fs::copy(path, out.join(name)).map(drop)?))
         }
-        Job::Unpack(job) => job.run(&fetcher, out),
-        Job::Extract(job) => job.run(&fetcher, out),
+        Job::Unpack(job) => job.run(&fetcher()?, out),
+        Job::Extract(job) => job.run(&fetcher()?, out),
         Job::Package(job) => job.run(input, out),
         Job::PrepareRegistration(job) => job.run(input, out),
         Job::Verify(job) => job.run(input, Path::new(crate::verify::BASE_MOUNT), out),
