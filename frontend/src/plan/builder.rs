@@ -35,11 +35,17 @@ pub struct Builder<'a> {
 pub struct Task {
     name: String,
     key: Option<Key>,
+    has_parts: bool,
 }
 
 impl Task {
     pub fn new(scope: impl std::fmt::Display, action: impl std::fmt::Display, key: Option<Key>) -> Self {
-        Self { name: format!("[{scope}] {action}"), key }
+        Self { name: format!("[{scope}] {action}"), key, has_parts: false }
+    }
+
+    /// For a task of several steps in a row, which then share one line of the progress.
+    pub fn in_parts(self) -> Self {
+        Self { has_parts: true, ..self }
     }
 }
 
@@ -50,7 +56,9 @@ impl Builder<'_> {
 
     pub fn step(&self, task: &Task) -> Step {
         let location = task.key.as_ref().and_then(|key| self.location(key));
-        Step::named(&task.name).at(location).ignoring_cache(self.ignore_cache)
+        let step = Step::named(&task.name).at(location).ignoring_cache(self.ignore_cache);
+        // Two stacks of one build can have tasks of one name, but come from different lines.
+        if task.has_parts { step.in_group(&task.name, &format!("{:?}", self.lines)) } else { step }
     }
 
     pub fn image(&self, image: &PinnedImage, platform: &Platform, key: Option<Key>) -> State {
@@ -67,7 +75,7 @@ impl Builder<'_> {
 
     /// A folder with one file that a task reads.
     pub fn file(&self, name: &str, contents: impl Into<Vec<u8>>, task: &Task) -> State {
-        let step = Step::named(format!("{}: write {name}", task.name)).in_group("job files").quiet();
+        let step = Step::named(format!("{}: write {name}", task.name)).in_group("job files", "").quiet();
         State::scratch().apply([FileAction::write(name, 0o644, contents)], step)
     }
 

@@ -80,8 +80,7 @@ impl Builder<'_> {
         // An exported cache holds only what the image is made of, so the report joins it.
         let report = self.check_stack(request, resolved, (&filesystem, &config), base_config);
         if let Some(report) = &report {
-            let task = Task::new(stack.platform, "add the report", None);
-            filesystem = self.stack(&filesystem, [report.clone()], &task);
+            filesystem = self.stack(&filesystem, [report.clone()], &verify::task(stack.platform));
             describe("check the image");
         }
         history.iter().for_each(|layer| config.describe_layer(layer));

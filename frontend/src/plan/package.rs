@@ -14,15 +14,18 @@ use crate::steps::{Job, package, paths};
 
 impl Builder<'_> {
     pub(super) fn package_build(&self, stack: &Stack, build: &Build, installed: &State) -> Layer {
-        self.package(stack, build.component, build.records(stack.family), Origin::Source, installed)
+        let Build { component, version, .. } = build;
+        let action = format_args!("package {component} {version}");
+        let task = Task::new(stack.platform, action, Some((*component).into()));
+        self.package(stack, *component, build.records(stack.family), (Origin::Source, installed), &task)
     }
 
     pub(super) fn repackage(&self, stack: &Stack, prebuilt: &Prebuilt) -> Layer {
         let Prebuilt { component, version, asset, packages } = prebuilt;
-        let action = format_args!("download the release packages of {component} {version}");
-        let task = Task::new(stack.platform, action, Some((*component).into()));
+        let action = format_args!("unpack the release packages of {component} {version}");
+        let task = Task::new(stack.platform, action, Some((*component).into())).in_parts();
         let folder = self.fetch([(package::ASSET.to_owned(), asset.clone())].into(), &task);
-        self.package(stack, *component, packages.clone(), Origin::Release, &folder)
+        self.package(stack, *component, packages.clone(), (Origin::Release, &folder), &task)
     }
 
     fn package(
@@ -30,20 +33,19 @@ impl Builder<'_> {
         stack: &Stack,
         component: Component,
         packages: Vec<Record>,
-        origin: Origin,
-        input: &State,
+        (origin, input): (Origin, &State),
+        task: &Task,
     ) -> Layer {
         let Stack { platform, family, .. } = *stack;
         let description = format!("{component} {}", stack.versions[&component]);
-        let task = Task::new(platform, format_args!("package {description}"), Some(component.into()));
         let names = packages.iter().map(|record| record.name.clone()).collect();
         let job =
             package::Job { platform, family, layout: stack.layout.clone(), component, packages, origin };
         let outputs = self
-            .job(&Job::Package(job), &task)
+            .job(&Job::Package(job), task)
             .mount(paths::INPUT, Mount::read_only(input))
             .mount(paths::RECEIPTS, Mount::output(&State::scratch()))
-            .run(&State::scratch(), self.step(&task));
+            .run(&State::scratch(), self.step(task));
         Layer::new(description, names, &outputs)
     }
 }

@@ -37,7 +37,11 @@ impl Builder<'_> {
         let of_component = |component: Option<Component>| {
             let packages =
                 vendor.iter().filter(|package| package.component == component).map(|package| &package.file);
-            let what = component.map_or("NVIDIA's".to_owned(), |component| component.to_string());
+            let what = match component.map(|component| (component, stack.versions.get(&component))) {
+                Some((component, Some(version))) => format!("{component} {version}"),
+                Some((component, None)) => component.to_string(),
+                None => "NVIDIA's".to_owned(),
+            };
             unpacking.layers(
                 &packages.collect_vec(),
                 &what,

@@ -53,11 +53,15 @@ impl Builder<'_> {
     }
 
     fn check(&self, job: verify::Job, image: &State, add_mounts: impl FnOnce(Exec) -> Exec) -> State {
-        let task = Task::new(job.settings.platform, "check the image", None);
+        let task = task(job.settings.platform);
         let command =
             self.job(&Job::Verify(job), &task).mount(paths::INPUT, self.large_input(Mount::read_only(image)));
         add_mounts(command).run(&State::scratch(), self.step(&task)).at(paths::OUT)
     }
+}
+
+pub(super) fn task(platform: Arch) -> Task {
+    Task::new(platform, "check the image", None).in_parts()
 }
 
 /// NVIDIA never published an image made of another distro's packages.

@@ -134,11 +134,14 @@ impl Step {
         self
     }
 
-    /// Shows this step and the others of the group as one line.
+    /// Shows this step and the others of its name and `scope` as one line.
+    ///
+    /// Group only steps that run one after another. Of several at once, clients may take a cancelled
+    /// one's error for the group's, and then show no log of the one that failed.
     #[must_use]
-    pub fn in_group(mut self, name: &str) -> Self {
-        self.metadata.progress_group =
-            Some(pb::ProgressGroup { id: Digest::of(name).hex(), name: name.to_owned(), weak: false });
+    pub fn in_group(mut self, name: &str, scope: &str) -> Self {
+        let id = Digest::of(format!("{name}\n{scope}")).hex();
+        self.metadata.progress_group = Some(pb::ProgressGroup { id, name: name.to_owned(), weak: false });
         self
     }
 
