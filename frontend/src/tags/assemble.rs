@@ -92,5 +92,7 @@ fn loose_file<'a>(rebuild: &'a mut Rebuild, path: &str) -> Result<&'a mut LooseF
         return Ok(&mut rebuild.downloads[index]);
     }
     let sha256 = CATALOG.checksums.get(path).ok_or_else(|| format!("{path} has no `sha256` line"))?;
-    Ok(rebuild.downloads.push_mut(LooseFile { url, sha256: *sha256, extract: None }))
+    let index = rebuild.downloads.len();
+    rebuild.downloads.push(LooseFile { url, sha256: *sha256, extract: None });
+    Ok(&mut rebuild.downloads[index])
 }

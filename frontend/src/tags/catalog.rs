@@ -113,10 +113,11 @@ impl Catalog {
         let guard = Guard { section: section.condition.clone(), only_if: Condition::parse(only_if)?, unless };
         let (keyword, rest) = line.split_once(' ').map_or((line, ""), |(word, rest)| (word, rest.trim()));
         let pair = || rest.split_once(' ').ok_or_else(|| format!("`{keyword}` takes two words"));
+        if let Some(value) = rest.strip_prefix("= ") {
+            self.values.push(Guarded { guard, item: (keyword, value) });
+            return Ok(());
+        }
         match keyword {
-            _ if let Some(value) = rest.strip_prefix("= ") => {
-                self.values.push(Guarded { guard, item: (keyword, value) });
-            }
             "tags" => self.listings.entry(section.text.parse()?).or_default().push(Clause::parse(rest)?),
             "alias" => self.aliases.extend([pair()?]),
             "refuse" => self.refusals.push(Guarded { guard, item: rest }),

@@ -60,10 +60,12 @@ impl Clause {
                 _ if word.starts_with(|c: char| c.is_ascii_digit() || c == '.') => {
                     clause.releases.push(Releases::parse(word)?);
                 }
-                _ if let Some(name) = word.strip_prefix('+') => clause.values.push(name),
-                _ if let Ok(library) = word.parse() => clause.libraries.push(library),
-                _ if let Ok(flavor) = word.parse() => clause.flavors.push(flavor),
-                _ => clause.distros.push(word),
+                _ => match (word.strip_prefix('+'), word.parse(), word.parse()) {
+                    (Some(name), ..) => clause.values.push(name),
+                    (_, Ok(library), _) => clause.libraries.push(library),
+                    (.., Ok(flavor)) => clause.flavors.push(flavor),
+                    _ => clause.distros.push(word),
+                },
             }
         }
         Ok(clause)

@@ -40,7 +40,9 @@ impl FromStr for Tag {
     fn from_str(text: &str) -> Result<Self, ()> {
         let mut words = text.split('-').peekable();
         let release = words.next().and_then(|word| word.parse().ok()).ok_or(())?;
-        let library = words.next_if_map(|word| word.parse().map_err(|()| word)).unwrap_or(Library::Plain);
+        let library = words.peek().and_then(|word| word.parse().ok());
+        words.next_if(|_| library.is_some());
+        let library = library.unwrap_or(Library::Plain);
         let flavor = words.next().and_then(|word| word.parse().ok()).ok_or(())?;
         let tag = Self { release, library, flavor, distro: words.join("-") };
         // A registry compares tags as text, so `v11.8.0` is not `11.8.0`.
