@@ -61,10 +61,16 @@ fn pull_prefers_the_registrys_base_to_the_local_one() -> Result<()> {
     base.build_dockerfile("FROM debian:12-slim\nENV COPY=local", &[])?;
     let project = project(shared_lab(), &format!("base: {}", base.image))?;
     for file in FILES {
-        for (flag, copy) in [("--pull=false", "local\n"), ("--pull", "pushed\n")] {
-            project.build(&[file, flag])?;
-            assert_eq!(project.run("amd64", "echo $COPY")?, copy);
-        }
+        project.build(&[file, "--pull"])?;
+        assert_eq!(project.run("amd64", "echo $COPY")?, "pushed\n");
+        // What buildx asks of Docker's own builder when there is no `--pull`.
+        let name = file.replace("--file", "--opt=filename");
+        let local = [&name, "--opt=image-resolve-mode=local", "--output=type=oci,dest=image.tar"];
+        project.buildctl(&local).read()?;
+        assert_eq!(
+            project.run_script("tar -xOf image.tar | grep -ao '\"COPY=[a-z]*\"' | uniq")?,
+            "\"COPY=local\"\n"
+        );
     }
     Ok(())
 }
@@ -76,12 +82,14 @@ fn network_settings_and_limits_reach_our_steps() -> Result<()> {
     for file in FILES {
         for (flag, cause) in [
             ("--network=none", "cannot download https://developer.download.nvidia.com/"),
-            // A step's own loopback address, on which nothing listens.
-            ("--add-host=developer.download.nvidia.com=127.0.0.1", "Connection refused"),
             ("--ulimit=fsize=0", "File too large"),
         ] {
             assert_has(&project.failure(&[file, flag])?, &[cause]);
         }
+        let mirror = format!("http://added.lab.test/{}", &file["--file=".len()..]);
+        let rule = format!("--build-arg=GPUFILE_MIRROR=https://developer.download.nvidia.com={mirror}");
+        project.failure(&[file, &rule, "--add-host=added.lab.test=192.0.2.1"])?;
+        assert!(shared_lab().requests()?.iter().any(|request| request.url.starts_with(&mirror)));
     }
     Ok(())
 }
@@ -165,7 +173,7 @@ fn every_exporter_takes_the_result_and_provenance_names_the_base() -> Result<()>
         project.build(&[file, "--push", "--provenance=mode=max"])?;
         let script = format!(
             "for archive in oci docker; do tar -xOf $archive.tar | grep -ac '\"kind\":\"exported\"'; rm $archive.tar; done
-             docker buildx imagetools inspect {} --format '{{{{json .Provenance.SLSA.materials}}}}'",
+             docker buildx imagetools inspect {} --format '{{{{json .Provenance}}}}'",
             project.image
         );
         assert_has(&project.run_script(&script)?, &["1\n1\n", "pkg:docker/debian@12-slim"]);
