@@ -1,9 +1,13 @@
 //! The components that we compile, rdma-core and UCX: their versions and sources.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use gpufile_llb::Digest;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Component, packaging};
@@ -13,6 +17,7 @@ use crate::fetch::{Download, FetchError, Fetcher};
 use crate::problem::{Problem, listed};
 use crate::request::ComponentRequest;
 use crate::site::Site;
+use crate::tree::decompress;
 use crate::version::{Version, Wanted};
 
 /// One compile, and what is shipped of it.
@@ -71,8 +76,23 @@ pub fn source_archive(
         Err(error) if FetchError::is_missing(&error) => {
             bail!(no_such_version(component, &request.version, &format!(" at {url}"), site))
         }
-        pinned => pinned,
+        pinned => {
+            let pinned = pinned?;
+            let unusable = || format!("{} is not a whole tar archive", fetcher.route(&url));
+            read_through(&fetcher.get(&pinned)?).with_context(unusable)?;
+            Ok(pinned)
+        }
     }
+}
+
+/// Whatever came would otherwise be pinned, in the cache and in the lock.
+fn read_through(archive: &Path) -> Result<()> {
+    let mut archive = tar::Archive::new(decompress(BufReader::new(File::open(archive)?))?);
+    let entries = archive.entries()?.process_results(|entries| entries.count())?;
+    ensure!(entries > 0, "it holds no file");
+    // The compression's own checksum comes last.
+    io::copy(&mut archive.into_inner(), &mut io::sink())?;
+    Ok(())
 }
 
 fn known_sources(component: Component, site: &Site) -> BTreeMap<&Version, Digest> {
@@ -93,5 +113,28 @@ impl Build {
     pub fn records(&self, family: Family) -> Vec<Record> {
         let cuda = self.cuda.as_ref().map(|cuda| &cuda.version);
         packaging::records(self.component, &self.version, &self.packages, cuda, family)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_archive_is_pinned() {
+        let mut archive = tar::Builder::new(Vec::new());
+        let mut header = tar::Header::new_gnu();
+        header.set_size(0);
+        archive.append_data(&mut header, "source/empty", io::empty()).unwrap();
+        let whole = liblzma::encode_all(archive.into_inner().unwrap().as_slice(), 1).unwrap();
+        let is_whole = |contents: &[u8]| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, contents).unwrap();
+            read_through(file.path()).is_ok()
+        };
+        assert!(is_whole(&whole));
+        for other in [&whole[..whole.len() - 4], &whole[..whole.len() / 2], b"", br#"{"error": "busy"}"#] {
+            assert!(!is_whole(other), "{other:?}");
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! Why a download failed.
 
 use std::fmt;
+use std::io::ErrorKind;
 
 use gpufile_llb::Digest;
 
-use super::NETRC;
+use super::{NETRC, PRIVATE_CA, without_logins};
 
 #[derive(Debug)]
 pub struct FetchError {
@@ -22,9 +23,57 @@ pub enum Cause {
         found: Digest,
     },
     TooLarge(u64),
+    /// An error or login page, sent as if it were the file.
+    WebPage,
     Transfer(String),
     /// Trying again would not help.
     Refused(String),
+}
+
+impl Cause {
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Transfer(_) | Self::WebPage | Self::Status(408 | 429 | 500..))
+    }
+
+    /// `advice` is added if the server could not be reached at all.
+    pub(super) fn of(error: &ureq::Error, advice: impl FnOnce() -> String) -> Self {
+        use ureq::Error;
+        let text = without_logins(&match error {
+            Error::Io(error) => error.to_string(),
+            other => other.to_string(),
+        });
+        match error {
+            Error::RequireHttpsOnly(target) => {
+                Self::Refused(format!("it redirects to {}, away from HTTPS", without_logins(target)))
+            }
+            Error::Http(_) | Error::BadUri(_) | Error::TooManyRedirects => Self::Refused(text),
+            // rustls reports through an I/O error, whose text is all there is to go by.
+            _ if text.contains("UnknownIssuer") => Self::Refused(format!(
+                "its certificate is from an unknown authority; give that as `--secret id={},src=FILE`, \
+                 or as `ca-certificates` in the site settings",
+                PRIVATE_CA.id
+            )),
+            _ if text.contains("invalid peer certificate") => Self::Refused(text),
+            _ if is_unreachable(error) => Self::Transfer(format!("{text}; {}", advice())),
+            Error::Timeout(_) => Self::Transfer("the server has stopped answering".to_owned()),
+            Error::Io(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                Self::Transfer("the server closed the connection early".to_owned())
+            }
+            _ => Self::Transfer(text),
+        }
+    }
+}
+
+fn is_unreachable(error: &ureq::Error) -> bool {
+    use ErrorKind::{ConnectionRefused, HostUnreachable, NetworkUnreachable};
+    use ureq::Error::{ConnectProxyFailed, ConnectionFailed, HostNotFound, Io, Timeout};
+    match error {
+        HostNotFound | ConnectionFailed | ConnectProxyFailed(_) | Timeout(ureq::Timeout::Connect) => true,
+        // A failed look-up has no kind of its own.
+        Io(error) if error.to_string().starts_with("failed to lookup") => true,
+        Io(error) => matches!(error.kind(), ConnectionRefused | HostUnreachable | NetworkUnreachable),
+        _ => false,
+    }
 }
 
 impl FetchError {
@@ -59,6 +108,7 @@ impl fmt::Display for Cause {
                 write!(f, "its checksum is {found}, but should be {expected}")
             }
             Self::TooLarge(limit) => write!(f, "it is larger than the {limit} bytes expected"),
+            Self::WebPage => f.write_str("the server sent a web page in place of the file"),
             Self::Transfer(cause) | Self::Refused(cause) => f.write_str(cause),
         }
     }

@@ -2,12 +2,16 @@
 //! cache mount.
 
 mod base_logins;
+mod cache;
 mod error;
 mod http;
 mod logins;
 mod mirrors;
 mod openpgp;
 mod proxy;
+mod retry;
+mod route;
+mod seal;
 mod signed;
 mod snapshots;
 #[cfg(test)]
@@ -16,27 +20,33 @@ mod trust;
 mod vendored;
 
 use std::fs::{self, File};
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 pub use base_logins::{LISTED_IMAGE_VARIABLE, LOGIN_IMAGES, LoginImage};
 pub use error::{Cause, FetchError};
 use gpufile_llb::Digest;
 pub use logins::{NETRC, shown, without_logins};
 pub use mirrors::Mirrors;
 pub use openpgp::Fingerprint;
+pub use retry::rereading;
+pub use seal::with_sealed;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 pub use signed::{SignedFolder, Signer, until_consistent};
 pub use trust::{PRIVATE_CA, write_certificate_bundle};
 
+use self::cache::{Entry, checksum};
+use self::http::Expected;
 use self::logins::Logins;
+use self::route::Route;
 use crate::site::Site;
 use crate::steps::paths;
 
-/// For files whose size nothing states in advance.
+/// For files of which nothing is known in advance.
 const MAX_UNPINNED_BYTES: u64 = 1 << 30;
+/// For those of them that are read into memory.
+const MAX_SMALL_BYTES: u64 = 16 << 20;
 
 /// A BuildKit secret that every downloading step is offered.
 pub struct Secret {
@@ -85,7 +95,7 @@ impl Fetcher {
     /// Takes mirrors, proxies, secrets and logins from the step's surroundings.
     pub fn new(cache: impl Into<PathBuf>, site: &Site) -> Result<Self> {
         Ok(Self {
-            client: http::Client::new(site, |name| std::env::var(name).ok())?,
+            client: http::Client::new(site, http::PATIENCE, |name| std::env::var(name).ok())?,
             mirrors: Mirrors::of_step(site)?,
             logins: Logins::of_step()?,
             cache: cache.into(),
@@ -112,28 +122,35 @@ impl Fetcher {
         if let Some(folder) = &self.vendored {
             return vendored::find(folder, download);
         }
-        let path = self.cache.join(download.sha256.hex());
-        // Steps that want the same file take turns, and all but the first find it done.
-        let lock = File::create(path.with_extension("lock"))?;
-        lock.lock()?;
-        if checksum(&path).is_ok_and(|found| found == download.sha256) {
-            return Ok(path);
+        let entry = self.entry(&download.sha256, &download.url)?;
+        if checksum(&entry.path).is_ok_and(|found| found == download.sha256) {
+            return Ok(entry.path);
         }
-        let partial = path.with_extension("part");
-        let mut file = File::options().create(true).append(true).open(&partial)?;
-        // What is there may be stale or damaged, and a mirror may be in mid-update: start over once.
-        let mut found = None;
-        for _ in 0..2 {
-            self.save(&download.url, &mut file, download.size)?;
-            if *found.insert(checksum(&partial)?) == download.sha256 {
-                fs::rename(&partial, &path)?;
-                return Ok(path);
+        let file = entry.open_partial().with_context(|| cannot_keep(&download.url))?;
+        let attempt = |expected| {
+            self.transfer(&download.url, &file, expected)?;
+            let found = checksum(&entry.partial)?;
+            if found != download.sha256 {
+                file.set_len(0)?;
+                let cause = Cause::Mismatch { expected: download.sha256, found };
+                bail!(self.route(&download.url).failure(cause));
             }
-            file.set_len(0)?;
+            Ok(())
+        };
+        let pinned = Expected::Pinned { size: download.size };
+        // What an earlier build left may be damaged, which says nothing of the server.
+        let mut retries = 1 + u32::from(file.metadata()?.len() > 0);
+        let mut outcome = attempt(pinned);
+        while let Some(error) = outcome.as_ref().err().filter(|e| retries > 0 && FetchError::is_other_file(e))
+        {
+            eprintln!("{error}; trying again");
+            std::thread::sleep(retry::pause(1, None));
+            // A mirror may be in mid-update, or a proxy may keep a bad copy.
+            (outcome, retries) = (attempt(Expected::Current { max_bytes: pinned.max_bytes() }), retries - 1);
         }
-        let cause =
-            Cause::Mismatch { expected: download.sha256, found: found.context("no attempt was made")? };
-        Err(self.route(&download.url).failure(cause).into())
+        outcome?;
+        fs::rename(&entry.partial, &entry.path).with_context(|| cannot_keep(&download.url))?;
+        Ok(entry.path)
     }
 
     /// As [`Fetcher::get`], over several connections.
@@ -153,31 +170,38 @@ impl Fetcher {
 
     /// As [`Fetcher::pin`] over any protocol, for a caller that checks the file's signature.
     pub fn pin_signed(&self, url: &str) -> Result<Download> {
-        let file = self.save_temporarily(url)?;
-        let (sha256, size) = (checksum(file.path())?, file.as_file().metadata()?.len());
-        file.persist(self.cache.join(sha256.hex()))?;
+        // Under a name that the next build uses again, if this one is interrupted.
+        let unnamed = self.entry(&Digest::of(format!("file at {url}")), url)?;
+        let file = unnamed.open_partial().with_context(|| cannot_keep(url))?;
+        self.save(url, &file, None)?;
+        let (sha256, size) = (checksum(&unnamed.partial)?, file.metadata()?.len());
+        fs::rename(&unnamed.partial, self.entry(&sha256, url)?.path).with_context(|| cannot_keep(url))?;
         self.listed(url, sha256, size)
     }
 
     /// A small file as it is now, unchecked.
     pub fn read(&self, url: &str) -> Result<Vec<u8>> {
-        Ok(fs::read(self.save_temporarily(url)?)?)
+        let file = tempfile::Builder::new().append(true).tempfile().with_context(|| cannot_keep(url))?;
+        self.save(url, file.as_file(), Some(MAX_SMALL_BYTES))?;
+        Ok(fs::read(file.path())?)
     }
 
-    /// Appends what `file` still lacks of `url`, unchecked.
-    pub fn save(&self, url: &str, file: &mut File, max_bytes: Option<u64>) -> Result<()> {
+    /// Puts `url` as it is now, unchecked, in a file that is open for reading and appending.
+    pub fn save(&self, url: &str, file: &File, max_bytes: Option<u64>) -> Result<()> {
+        self.transfer(url, file, Expected::Current { max_bytes: max_bytes.unwrap_or(MAX_UNPINNED_BYTES) })
+    }
+
+    fn transfer(&self, url: &str, file: &File, expected: Expected) -> Result<()> {
         let route = self.route(url);
         ensure!(
             self.vendored.is_none(),
             "a vendored build cannot download {route}; run `gpufile vendor` again"
         );
-        self.client.download(&route, file, max_bytes.unwrap_or(MAX_UNPINNED_BYTES))
+        self.client.download(&route, file, expected)
     }
 
-    fn save_temporarily(&self, url: &str) -> Result<tempfile::NamedTempFile> {
-        let mut file = tempfile::Builder::new().append(true).tempfile_in(&self.cache)?;
-        self.save(url, file.as_file_mut(), None)?;
-        Ok(file)
+    fn entry(&self, name: &Digest, url: &str) -> Result<Entry> {
+        Entry::lock(&self.cache, name).with_context(|| cannot_keep(url))
     }
 
     /// What to record of a file that a package manager listed: where its login is, not what it is.
@@ -188,11 +212,11 @@ impl Fetcher {
     }
 
     /// Where a request for `url` goes, and as whom.
-    pub fn route(&self, url: &str) -> http::Route<'_> {
+    pub fn route(&self, url: &str) -> Route<'_> {
         let upstream = shown(url);
         let mirror = self.mirrors.rewrite(&upstream);
         let login = self.logins.find(mirror.as_ref().unwrap_or(&upstream));
-        http::Route { upstream, mirror, login }
+        Route { upstream, mirror, login }
     }
 
     /// Whether no request needs a mirror or a login.
@@ -201,12 +225,6 @@ impl Fetcher {
     }
 }
 
-fn checksum(path: &Path) -> io::Result<Digest> {
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(hasher.into()),
-            length => hasher.update(&buffer[..length]),
-        }
-    }
+fn cannot_keep(url: &str) -> String {
+    format!("cannot save {} on the builder", shown(url))
 }

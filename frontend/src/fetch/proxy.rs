@@ -34,6 +34,18 @@ pub fn for_scheme(scheme: &str, variable: impl Fn(&str) -> Option<String>) -> Re
     proxy.build().ok().with_context(invalid).map(Some)
 }
 
+/// What to know of proxies when `url` cannot be reached.
+pub fn advice(proxy: Option<&Proxy>, url: &str) -> String {
+    let scheme = url.split(':').next().unwrap_or_default();
+    match proxy {
+        None => format!("if the builder needs a proxy, give it as `--build-arg {scheme}_proxy=ADDRESS`"),
+        Some(proxy) if url.parse().is_ok_and(|url| proxy.is_no_proxy(&url)) => {
+            "`no_proxy` keeps it from the proxy".to_owned()
+        }
+        Some(proxy) => format!("it goes through the proxy {}:{}", proxy.host(), proxy.port()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,18 +5,15 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use gpufile_llb::Digest;
 use itertools::Itertools;
 
-use super::http::FIRST_PAUSE;
 use super::openpgp::{self, Fingerprint, PublicKey, Signature};
-use super::{FetchError, Fetcher};
+use super::{FetchError, Fetcher, rereading};
 use crate::catalog::Patterns;
 use crate::problem::listed;
 use crate::site::Site;
-
-const READINGS: u32 = 3;
 
 static PINNED: LazyLock<BTreeMap<Fingerprint, Patterns>> = LazyLock::new(|| {
     serde_saphyr::from_str(include_str!("../catalog/nvidia-keys.yaml"))
@@ -38,8 +35,9 @@ pub struct Signer {
     pub key: PublicKey,
 }
 
+/// A folder's index, signature and key do not fit together.
 #[derive(Debug)]
-struct BadSignature(String);
+struct Disagreement(String);
 
 impl SignedFolder<'_> {
     /// The signed text of a file that holds its own signature. None if there is no such file.
@@ -64,13 +62,18 @@ impl SignedFolder<'_> {
             None if self.site.checksums.get(&url) == Some(&Digest::of(&contents)) => {
                 self.find_key(&self.trusted(), vec![self.key_file.to_owned()])?
             }
-            None => bail!(
+            None => bail!(Disagreement(format!(
                 "{url} is not signed: {} does not exist. If the repository is frozen and you have checked \
                  the file, give its SHA-256 under `checksums` in the site settings",
                 self.fetcher.route(&signature_url)
-            ),
+            ))),
         };
         Ok((contents, signer))
+    }
+
+    /// A folder that has its key is a repository, even while its index is missing.
+    pub fn has_key(&self) -> Result<bool> {
+        Ok(self.read_if_present(&format!("{}{}", self.url, self.key_file))?.is_some())
     }
 
     fn verify(&self, url: &str, contents: &[u8], signatures: &[Signature]) -> Result<Signer> {
@@ -89,7 +92,7 @@ impl SignedFolder<'_> {
         let signer = self.find_key(&[pin], [self.key_file.to_owned()].into_iter().chain(named).collect())?;
         ensure!(
             signature.signs_document(contents, &signer.key),
-            BadSignature(format!(
+            Disagreement(format!(
                 "the signature in {route} does not match: the index is not what {pin} signed"
             ))
         );
@@ -115,7 +118,11 @@ impl SignedFolder<'_> {
             };
             faults.push(format!("{} {fault}", self.fetcher.route(&url)));
         }
-        Err(anyhow!("cannot find the key {}: {}", wanted.iter().join(" or "), faults.join("; ")))
+        bail!(Disagreement(format!(
+            "cannot find the key {}: {}",
+            wanted.iter().join(" or "),
+            faults.join("; ")
+        )))
     }
 
     fn read_if_present(&self, url: &str) -> Result<Option<Vec<u8>>> {
@@ -125,31 +132,26 @@ impl SignedFolder<'_> {
         }
     }
 
-    fn unreadable(&self, url: &str) -> BadSignature {
-        BadSignature(format!("cannot read the signature in {}", self.fetcher.route(url)))
+    fn unreadable(&self, url: &str) -> Disagreement {
+        Disagreement(format!("cannot read the signature in {}", self.fetcher.route(url)))
     }
 }
 
-/// NVIDIA's servers at times mix an index's files from before and after an update.
+/// Reads again while a folder's files disagree, or one that another names is missing.
 pub fn until_consistent<T>(read_index: impl Fn() -> Result<T>) -> Result<T> {
-    let disagrees = |error: &anyhow::Error| error.is::<BadSignature>() || FetchError::is_other_file(error);
-    for reading in 1..READINGS {
-        match read_index() {
-            Err(error) if disagrees(&error) => eprintln!("{error:#}; reading the index again"),
-            outcome => return outcome,
-        }
-        std::thread::sleep(FIRST_PAUSE * reading * reading);
-    }
-    read_index().map_err(|error| match disagrees(&error) {
+    let disagrees = |error: &anyhow::Error| {
+        error.is::<Disagreement>() || FetchError::is_other_file(error) || FetchError::is_missing(error)
+    };
+    rereading(read_index, disagrees).map_err(|error| match disagrees(&error) {
         true => error.context("the repository is being updated, or has been tampered with"),
         false => error,
     })
 }
 
-impl fmt::Display for BadSignature {
+impl fmt::Display for Disagreement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl std::error::Error for BadSignature {}
+impl std::error::Error for Disagreement {}

@@ -1,5 +1,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
+use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -9,7 +11,8 @@ use super::*;
 
 const WHOLE: &str = "200 OK\r\nContent-Length: 6\r\n\r\nabcdef";
 const START: &str = "200 OK\r\nContent-Length: 6\r\n\r\nab";
-const REST: &str = "206 Partial\r\nContent-Length: 4\r\n\r\ncdef";
+const REST: &str = "206 Partial\r\nContent-Range: bytes 2-5/6\r\nContent-Length: 4\r\n\r\ncdef";
+const OTHER: &str = "200 OK\r\nContent-Length: 6\r\n\r\nuvwxyz";
 const BUSY: &str = "503 Busy\r\nContent-Length: 0\r\n\r\n";
 const GONE: &str = "404 No\r\nContent-Length: 0\r\n\r\n";
 /// In place of an answer, closes the connection with the request unread, which resets it.
@@ -48,7 +51,7 @@ fn ok(body: &str) -> String {
 
 /// One that takes nothing from this machine's environment.
 fn fetcher(cache: &Path) -> Fetcher {
-    let client = http::Client::new(&Site::default(), |_| None).unwrap();
+    let client = http::Client::new(&Site::default(), http::PATIENCE, |_| None).unwrap();
     Fetcher {
         client,
         mirrors: Mirrors::default(),
@@ -84,14 +87,99 @@ fn a_server_that_cannot_resume_starts_over() {
 
 #[test]
 fn lasting_faults_name_the_real_cause() {
-    const OTHER: &str = "200 OK\r\nContent-Length: 6\r\n\r\n<html>";
     assert_eq!(failure(&[GONE]), "the server answered 404");
+    assert_eq!(failure(&["403 No\r\n\r\n"]), "the server answered 403");
     assert_eq!(failure(&[BUSY; 5]), "the server answered 503");
-    assert!(failure(&[OTHER; 2]).starts_with(&format!("its checksum is {}", Digest::of("<html>"))));
-    assert_eq!(
-        failure(&["200 OK\r\nContent-Length: 7\r\n\r\nabcdefg"]),
-        "it is larger than the 6 bytes expected"
-    );
+    assert_eq!(failure(&[START; 5]), "the server closed the connection early");
+    assert!(failure(&[RESET; 5]).contains("reset"));
+    assert!(failure(&[OTHER; 2]).starts_with(&format!("its checksum is {}", Digest::of("uvwxyz"))));
+    assert_eq!(failure(&[&*ok("abcdefg"); 2]), "it is larger than the 6 bytes expected");
+    assert_eq!(failure(&[&*ok("<HTML>busy"); 5]), "the server sent a web page in place of the file");
+}
+
+#[test]
+fn a_server_that_cannot_be_reached_may_need_a_proxy() {
+    let (download, server) = serve(&[]);
+    server.join().unwrap();
+    let error = get(&download, tempfile::tempdir().unwrap().path()).unwrap_err().to_string();
+    assert!(error.contains("refused") && error.contains("--build-arg http_proxy="), "{error}");
+}
+
+#[test]
+fn a_refusal_that_names_a_pause_is_tried_again() {
+    let (download, _) = serve(&["403 Slow down\r\nRetry-After: 0\r\n\r\n", WHOLE]);
+    assert_eq!(get(&download, tempfile::tempdir().unwrap().path()).unwrap(), "abcdef");
+}
+
+#[test]
+fn an_answer_that_looks_complete_but_is_short_resumes() {
+    let middle = "206 Partial\r\nContent-Range: bytes 1-1/6\r\nContent-Length: 1\r\n\r\nb";
+    let (download, server) = serve(&["200 OK\r\n\r\na", middle, REST]);
+    assert_eq!(get(&download, tempfile::tempdir().unwrap().path()).unwrap(), "abcdef");
+    assert!(server.join().unwrap()[2].contains("range: bytes=2-"));
+}
+
+#[test]
+fn a_wrong_file_is_asked_for_again_past_any_proxys_copy() {
+    for wrong in [OTHER, &ok("abcdefg")] {
+        let (download, server) = serve(&[wrong, WHOLE]);
+        assert_eq!(get(&download, tempfile::tempdir().unwrap().path()).unwrap(), "abcdef");
+        let requests = server.join().unwrap();
+        assert!(!requests[0].contains("no-cache") && requests[1].contains("cache-control: no-cache"));
+    }
+}
+
+#[test]
+fn a_file_without_a_checksum_is_never_a_page_or_joined_from_two_versions() {
+    let tagged = |answer: &str, tag: &str| answer.replacen("\r\n", &format!("\r\nETag: \"{tag}\"\r\n"), 1);
+    let (start, rest) = (tagged(START, "old"), tagged(REST, "old"));
+    let cases: [(&[&str], &str); 5] = [
+        (&[&start, &rest], "abcdef"),
+        (&[&start, &tagged(REST, "new"), OTHER], "uvwxyz"),
+        (&[&start, &rest.replace("2-5", "1-4"), OTHER], "uvwxyz"),
+        (&[START, OTHER], "uvwxyz"),
+        (&[&ok("\n<?xml version='1.0'?><!DOCTYPE html>"), WHOLE], "abcdef"),
+    ];
+    for (answers, expected) in cases {
+        let (cache, (file, server)) = (tempfile::tempdir().unwrap(), serve(answers));
+        assert_eq!(fetcher(cache.path()).pin_signed(&file.url).unwrap().sha256, Digest::of(expected));
+        let has_resumed = server.join().unwrap()[1].contains("range:");
+        assert_eq!(has_resumed, answers[0] == start, "{answers:?}");
+    }
+}
+
+#[test]
+fn a_files_name_is_escaped_as_apt_does() {
+    let (file, server) = serve(&[WHOLE]);
+    let download = Download { url: file.url.replace("file", "+files/a b+cuda12.deb?c+d"), ..file };
+    get(&download, tempfile::tempdir().unwrap().path()).unwrap();
+    assert!(server.join().unwrap()[0].starts_with("GET /+files/a%20b%2bcuda12.deb?c+d "));
+}
+
+#[test]
+fn what_an_earlier_build_left_is_continued_or_replaced() {
+    let cases: [(&str, &[&str]); 3] =
+        [("ab", &[REST]), ("xx", &[REST, OTHER, WHOLE]), ("abcdefgh", &["416 No\r\n\r\n", WHOLE])];
+    for (left, answers) in cases {
+        let (cache, (download, _)) = (tempfile::tempdir().unwrap(), serve(answers));
+        fs::write(cache.path().join(download.sha256.hex() + ".part"), left).unwrap();
+        assert_eq!(get(&download, cache.path()).unwrap(), "abcdef");
+    }
+}
+
+#[test]
+fn folders_and_links_in_the_cache_are_cleared_away() {
+    for ending in ["", ".part", ".lock"] {
+        let (cache, (download, _)) = (tempfile::tempdir().unwrap(), serve(&[WHOLE; 2]));
+        let (entry, outside) = (cache.path().join(download.sha256.hex()), cache.path().join("outside"));
+        let damaged = format!("{}{ending}", entry.display());
+        symlink(&outside, &damaged).unwrap();
+        assert_eq!(get(&download, cache.path()).unwrap(), "abcdef");
+        assert!(!outside.exists());
+        fs::remove_dir_all(&cache).unwrap();
+        fs::create_dir_all(Path::new(&damaged).join("inner")).unwrap();
+        assert_eq!(get(&download, cache.path()).unwrap(), "abcdef");
+    }
 }
 
 #[test]
@@ -133,8 +221,8 @@ fn a_vendored_folder_is_the_only_source() {
 fn a_stalled_transfer_resumes() {
     let cache = tempfile::tempdir().unwrap();
     let (download, server) = serve(&[&format!("{START}{STALL}"), REST]);
-    let mut fetcher = fetcher(cache.path());
-    fetcher.client.patience = Duration::from_millis(500);
+    let client = http::Client::new(&Site::default(), Duration::from_secs(1), |_| None).unwrap();
+    let fetcher = Fetcher { client, ..fetcher(cache.path()) };
     assert_eq!(fs::read(fetcher.get(&download).unwrap()).unwrap(), b"abcdef");
     assert!(server.join().unwrap()[1].contains("range: bytes=2-"));
 }
@@ -196,6 +284,13 @@ fn an_index_that_disagrees_with_its_signature_is_read_three_times() {
 }
 
 #[test]
+fn a_signature_or_key_that_is_briefly_away_is_waited_for() {
+    let [text, signature, key] = [TEXT, DETACHED, KEY].map(ok);
+    let answers = [&text, GONE, &text, &signature, GONE, GONE, GONE, &text, &signature, &key];
+    assert_eq!(read_signed(&answers, trusting).unwrap(), TEXT.as_bytes());
+}
+
+#[test]
 fn a_key_is_also_looked_for_under_its_own_name() {
     assert!(read_signed(&[&ok(TEXT), &ok(DETACHED), GONE, GONE, &ok(KEY)], trusting).is_ok());
 }
@@ -212,6 +307,6 @@ fn an_unsigned_index_needs_its_checksum_from_the_site() {
     let pinning =
         |url: &str| Site { checksums: [(url.to_owned(), Digest::of(TEXT))].into(), ..trusting(url) };
     assert!(read_signed(&[&ok(TEXT), GONE, &ok(KEY)], pinning).is_ok());
-    let error = read_signed(&[&ok("newer"), GONE], pinning).unwrap_err().to_string();
+    let error = format!("{:#}", read_signed(&[&ok("newer"), GONE].repeat(3), pinning).unwrap_err());
     assert!(error.contains("/file is not signed"), "{error}");
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::{Download, checksum};
+use super::Download;
+use super::cache::checksum;
 
 pub fn find(folder: &Path, download: &Download) -> Result<PathBuf> {
     let name = download.sha256.hex();

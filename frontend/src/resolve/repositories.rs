@@ -86,17 +86,19 @@ impl Gatherer<'_> {
     ) -> Result<Option<(Vec<Available>, Source)>> {
         let url = &repository.url;
         let folder = SignedFolder { fetcher: self.fetcher, site: self.site, url, key_file: &repository.key };
-        let index = until_consistent(|| family.read_index(&folder, arch));
-        // Only the file that a repository starts with says whether it exists.
-        let is_absent = |error: &anyhow::Error| {
+        let lacks_start = |error: &anyhow::Error| {
             FetchError::is_missing(error)
                 && error.downcast_ref().is_some_and(|e: &FetchError| e.url == family.index_start(url))
         };
-        if index.as_ref().is_err_and(is_absent) {
+        // To take an index that is away for no repository would build the image from another one.
+        let read = || match family.read_index(&folder, arch) {
+            Err(error) if lacks_start(&error) && !folder.has_key()? => Ok(None),
+            index => index.map(Some),
+        };
+        let Some((packages, signer)) = until_consistent(read)? else {
             eprintln!("{} has no repository", self.fetcher.route(url));
             return Ok(None);
-        }
-        let (packages, signer) = index?;
+        };
         let repository = VendorRepository { key: signer.file, ..repository };
         Ok(Some((packages, Source { repository, armoured_key: signer.key.armoured() })))
     }

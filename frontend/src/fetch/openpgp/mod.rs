@@ -60,10 +60,7 @@ pub struct PublicKey {
 impl PublicKey {
     /// The usable keys of a file; an error if it has none.
     pub fn parse_all(file: &[u8]) -> Result<Vec<Self>> {
-        let packets = encoding::packets(file)?;
-        let keys = packets.chunk_by(|_, next| next.tag != PUBLIC_KEY).map(Self::parse);
-        let (keys, mut errors): (Vec<_>, Vec<_>) = keys.partition_result();
-        errors.pop().filter(|_| keys.is_empty()).map_or(Ok(keys), Err)
+        usable(encoding::packets(file)?.chunk_by(|_, next| next.tag != PUBLIC_KEY).map(Self::parse))
     }
 
     fn parse(packets: &[Packet]) -> Result<Self> {
@@ -111,9 +108,7 @@ pub struct Signature {
 impl Signature {
     /// Those that can be checked: a file may also be signed in a newer way.
     pub fn parse_all(file: &[u8]) -> Result<Vec<Self>> {
-        let (known, unknown): (Vec<_>, Vec<_>) =
-            encoding::packets(file)?.iter().map(Self::parse).partition_result();
-        unknown.into_iter().next().filter(|_| known.is_empty()).map_or(Ok(known), Err)
+        usable(encoding::packets(file)?.iter().map(Self::parse))
     }
 
     fn parse(packet: &Packet) -> Result<Self> {
@@ -168,6 +163,12 @@ impl Signature {
         let zeros = vec![0; key.rsa.n.len().saturating_sub(self.value.len())];
         key.rsa.verify(self.parameters, &message, &[&zeros[..], &self.value].concat()).is_ok()
     }
+}
+
+/// What could be parsed or, if nothing could, the first reason.
+fn usable<T>(parsed: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let (usable, errors): (Vec<_>, Vec<_>) = parsed.partition_result();
+    errors.into_iter().next().filter(|_| usable.is_empty()).map_or(Ok(usable), Err)
 }
 
 /// The text that a clear-signed file's signatures cover, and nothing around it.

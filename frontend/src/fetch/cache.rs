@@ -1,0 +1,52 @@
+//! Files by checksum, in a folder that steps share and that may have been left in any state.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use gpufile_llb::Digest;
+use sha2::{Digest as _, Sha256};
+
+/// One name in the cache. Steps that want the same file take turns, and all but the first find it done.
+pub struct Entry {
+    pub path: PathBuf,
+    /// What has come so far, perhaps in an earlier build.
+    pub partial: PathBuf,
+    _lock: File,
+}
+
+impl Entry {
+    pub fn lock(folder: &Path, name: &Digest) -> io::Result<Self> {
+        let path = folder.join(name.hex());
+        let (partial, lock) = (path.with_extension("part"), path.with_extension("lock"));
+        remove_unless_file(&lock)?;
+        let lock = File::create(lock)?;
+        lock.lock()?;
+        remove_unless_file(&path)?;
+        remove_unless_file(&partial)?;
+        Ok(Self { path, partial, _lock: lock })
+    }
+
+    pub fn open_partial(&self) -> io::Result<File> {
+        File::options().create(true).read(true).append(true).open(&self.partial)
+    }
+}
+
+/// A folder would block the name for good, and a link would lead a write out of the cache.
+fn remove_unless_file(path: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(found) if !found.is_file() => fs::remove_file(path),
+        _ => Ok(()),
+    }
+}
+
+pub fn checksum(path: &Path) -> io::Result<Digest> {
+    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hasher.into()),
+            length => hasher.update(&buffer[..length]),
+        }
+    }
+}
