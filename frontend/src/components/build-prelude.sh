@@ -7,6 +7,8 @@ set -eu
 # Every path is the same in each build, so a new patch version finds most of its objects cached.
 export CCACHE_DIR=/ccache CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime
 export CCACHE_STATSLOG=/tmp/ccache.log
+# ccache checks each object that it takes from its folder, but would believe settings and a table of inodes there.
+export CCACHE_CONFIGPATH=/dev/null CCACHE_TEMPDIR=/tmp/ccache CCACHE_NOINODECACHE=1
 export PKG_CONFIG_SYSROOT_DIR=/sysroot
 export PKG_CONFIG_LIBDIR="/sysroot/usr/lib/$TRIPLET/pkgconfig:/sysroot/usr/lib64/pkgconfig"
 export PATH="/tmp/bin:$PATH" SOURCE_DATE_EPOCH=0

@@ -9,18 +9,23 @@ use anyhow::{Context, Result, ensure};
 use gpufile_llb::Digest;
 use itertools::Itertools;
 
+use super::method::GAVE_UP;
 use super::{database, list_field};
-use crate::distro::query::{Answer, INDEXES, Query, Wish, run_logged};
+use crate::distro::query::{Answer, Query, Wish, run_logged};
 use crate::distro::{Operator, PackageFile};
-use crate::fetch::{Download, Fetcher, without_logins};
+use crate::fetch::{Download, Fetcher, rereading, without_logins};
 use crate::steps::paths;
 use crate::tree::Root;
 
 const SETTINGS: &str = "/tmp/apt.conf";
 /// apt starts a method without arguments.
 const METHOD: &str = "/tmp/apt-method";
+/// Not kept between builds: apt checks no list that it already has, and prefers it to an older mirror's.
+const LISTS: &str = "/tmp/lists";
 const STATUS: &str = "/tmp/status";
 const PREFERENCES: &str = "/tmp/preferences";
+/// How apt exits when it has a reason to give, as opposed to being killed.
+const REFUSED: i32 = 100;
 /// All that apt needs of an installed package.
 const RELEVANT_FIELDS: [&str; 11] = [
     "Package",
@@ -38,16 +43,22 @@ const RELEVANT_FIELDS: [&str; 11] = [
 
 pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer>> {
     adopt_configuration(query, base)?;
-    let mut update = apt();
-    update.arg("update");
-    let update = run_logged(update).context("cannot run apt-get in the toolchain image")?;
-    ensure!(update.success(), "cannot read the package indexes that the base's apt sources name");
+    rereading(update, |_| !Path::new(GAVE_UP).exists())?;
     let installed = status(query, base)?;
     let answer = |wish: &Wish| {
         fs::write(STATUS, if wish.onto_base { installed.as_str() } else { "" })?;
         grant(wish, fetcher)
     };
     query.wishes.iter().map(answer).collect()
+}
+
+fn update() -> Result<()> {
+    let mut update = apt();
+    update.arg("update");
+    let update = run_logged(update).context("cannot run apt-get in the toolchain image")?;
+    let cause = fs::read_to_string(GAVE_UP).map(|cause| format!(": {cause}")).unwrap_or_default();
+    ensure!(update.success(), "cannot read the package indexes that the base's apt sources name{cause}");
+    Ok(())
 }
 
 fn apt() -> Command {
@@ -78,7 +89,7 @@ fn adopt_configuration(query: &Query, base: Root) -> Result<()> {
     fs::write(STATUS, "")?;
     fs::write(METHOD, format!("#!/bin/sh\nexec {} apt-method\n", paths::BINARY))?;
     fs::set_permissions(METHOD, fs::Permissions::from_mode(0o755))?;
-    fs::create_dir_all(Path::new(INDEXES).join("lists/partial"))?;
+    fs::create_dir_all(Path::new(LISTS).join("partial"))?;
     let arch = query.arch.deb();
     let settings = format!(
         r#"#clear APT::Update;
@@ -90,8 +101,6 @@ APT::Install-Recommends "false";
 APT::Install-Suggests "false";
 APT::Sandbox::User "root";
 APT::Update::Error-Mode "any";
-// What the cache remembers of a repository must not fail a build that an empty cache would pass.
-Acquire::AllowReleaseInfoChange "true";
 Acquire::ForceHash "SHA256";
 Acquire::GzipIndexes "false";
 Acquire::Languages "none";
@@ -99,9 +108,9 @@ Acquire::Retries "0";
 Dir::Bin::Methods::http "{METHOD}";
 Dir::Bin::Methods::https "{METHOD}";
 Dir::Cache::pkgcache "";
-Dir::Cache::srcpkgcache "{INDEXES}/sources.bin";
+Dir::Cache::srcpkgcache "/tmp/sources.bin";
 Dir::Etc::Preferences "{PREFERENCES}";
-Dir::State::Lists "{INDEXES}/lists";
+Dir::State::Lists "{LISTS}";
 Dir::State::status "{STATUS}";
 "#
     );
@@ -139,6 +148,7 @@ fn grant(wish: &Wish, fetcher: &Fetcher) -> Result<Answer> {
         apt().args(options).arg(wish.requirements.iter().join(", ")).output()?;
     let [stdout, stderr] = [stdout, stderr].map(|text| without_logins(&String::from_utf8_lossy(&text)));
     if !status.success() {
+        ensure!(status.code() == Some(REFUSED), "apt-get ended with {status}: {stderr}");
         let reasons = stdout.lines().skip_while(|line| !line.starts_with("The following"));
         return Ok(Err(reasons.chain(stderr.lines()).join("\n")));
     }

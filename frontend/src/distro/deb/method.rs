@@ -1,47 +1,89 @@
 //! Stands in for apt's HTTP and HTTPS methods, so that indexes take the same way as every other
 //! download while apt knows only upstream's addresses. apt still checks their signatures.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, Write};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use crate::fetch::{Cause, FetchError, Fetcher};
+use crate::distro::query::INDEXES;
+use crate::fetch::{Cause, Download, FetchError, Fetcher};
 use crate::site::Site;
-use crate::steps::paths;
 
+/// Holds the cause, once a download has failed in a way that another `apt-get update` would not cure.
+pub const GAVE_UP: &str = "/tmp/apt-gave-up";
+/// Makes apt give up on a file, under all its names.
+const TRANSIENT: &str = "Transient-Failure: true";
 const CAPABILITIES: &str = "100 Capabilities\nVersion: 1.0\nSend-URI-Encoded: true\n";
 
 /// Answers apt's messages on standard input until it has no more.
 pub fn serve() -> Result<()> {
-    let fetcher = Fetcher::new(paths::DOWNLOADS, &Site::load()?)?;
+    let fetcher = Fetcher::new(INDEXES, &Site::load()?)?;
     writeln!(io::stdout(), "{CAPABILITIES}")?;
     let mut lines = io::stdin().lock().lines().map_while(Result::ok).peekable();
+    let mut hosts_down = HashSet::new();
     while lines.peek().is_some() {
         let message = lines.by_ref().take_while(|line| !line.is_empty()).collect_vec();
         if message.first().is_some_and(|first| first.starts_with("600 ")) {
-            writeln!(io::stdout(), "{}", acquire(&message, &fetcher)?)?;
+            writeln!(io::stdout(), "{}", acquire(&message, &fetcher, &mut hosts_down)?)?;
         }
     }
     Ok(())
 }
 
-fn acquire(message: &[String], fetcher: &Fetcher) -> Result<String> {
+fn acquire(message: &[String], fetcher: &Fetcher, hosts_down: &mut HashSet<String>) -> Result<String> {
     let field = |name: &str| message.iter().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
     let (url, path) = field("URI").zip(field("Filename")).context("apt asked for no file")?;
-    let max_bytes = field("Maximum-Size").and_then(|size| size.parse().ok());
-    // What is there may be half of an older file, or a link to one that is in use.
+    let failure = |text: &str, kind: &str| format!("400 URI Failure\nURI: {url}\nMessage: {text}\n{kind}\n");
+    let host = url.split('/').nth(2).unwrap_or_default();
+    if hosts_down.contains(host) {
+        return Ok(failure("not tried, because its server has failed", TRANSIENT));
+    }
+    let size = |name| field(name).and_then(|size| size.parse().ok());
+    let saved = match field("Expected-SHA256") {
+        Some(sha256) => {
+            let index = Download::new(url, sha256.parse()?, size("Expected-Checksum-FileSize"));
+            copy(&index, path, fetcher)
+        }
+        None => save(url, path, size("Maximum-Size"), fetcher),
+    };
+    let error = match saved {
+        Ok(size) => return Ok(format!("201 URI Done\nURI: {url}\nFilename: {path}\nSize: {size}\n")),
+        Err(error) => error,
+    };
     let _ = fs::remove_file(path);
-    let mut file = File::options().create_new(true).append(true).open(path)?;
-    let Err(error) = fetcher.save(url, &mut file, max_bytes) else {
-        return Ok(format!("201 URI Done\nURI: {url}\nFilename: {path}\nSize: {}\n", file.metadata()?.len()));
-    };
-    fs::remove_file(path)?;
-    // After a lasting failure apt tries the file's other names; after a passing one it gives up.
-    let kind = match error.downcast_ref().map(|error: &FetchError| &error.cause) {
-        Some(Cause::Status(status @ ..500)) => format!("FailReason: HttpError{status}"),
-        _ => "Transient-Failure: true".to_owned(),
-    };
-    Ok(format!("400 URI Failure\nURI: {url}\nMessage: {}\n{kind}\n", error.to_string().replace('\n', " ")))
+    let text = format!("{error:#}").replace('\n', " ");
+    // After a status, apt tries the file's other names.
+    Ok(match error.downcast_ref().map(|error: &FetchError| &error.cause) {
+        Some(cause @ Cause::Status(status)) if !cause.may_pass() => {
+            failure(&text, &format!("FailReason: HttpError{status}"))
+        }
+        _ if FetchError::is_other_file(&error) => failure(&text, TRANSIENT),
+        _ => {
+            hosts_down.insert(host.to_owned());
+            // On a full disk, apt still has to hear the cause.
+            let _ = fs::write(GAVE_UP, &text);
+            failure(&text, TRANSIENT)
+        }
+    })
+}
+
+/// An index that a signed file names comes through the cache, which checks it each time.
+fn copy(index: &Download, path: &str, fetcher: &Fetcher) -> Result<u64> {
+    let cached = fetcher.get_in_place(index)?;
+    Ok(io::copy(&mut File::open(cached)?, &mut replace(path)?)?)
+}
+
+fn save(url: &str, path: &str, max_bytes: Option<u64>, fetcher: &Fetcher) -> Result<u64> {
+    let file = replace(path)?;
+    fetcher.save(url, &file, max_bytes)?;
+    Ok(file.metadata()?.len())
+}
+
+/// What is there may be half of an older file, or a link to one that is in use.
+fn replace(path: &str) -> io::Result<File> {
+    let _ = fs::remove_file(path);
+    File::options().create_new(true).read(true).append(true).open(path)
 }

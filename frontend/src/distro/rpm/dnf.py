@@ -10,6 +10,7 @@ import json
 import os
 import re
 import sys
+import time
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
@@ -21,6 +22,8 @@ Json = dict[str, Any]
 
 OWN_REPO = "gpufile"
 OWN_FOLDER = Path("/tmp/own-packages")
+# In seconds. dnf itself tries again only at once.
+PAUSES = [0.5, 2, 5]
 FLAGS = {"<<": "LT", "<=": "LE", "=": "EQ", ">=": "GE", ">>": "GT"}
 
 
@@ -53,6 +56,35 @@ def open_base(job: Json) -> dnf.Base:
             route.setdefault("upstream_keys", list(repo.gpgkey))
             repo.gpgkey = route["keys"]
     return base
+
+
+def load(repo: dnf.repo.Repo, root: str) -> None:
+    """Reads a repository's index through passing faults, even one that the base allows to be skipped."""
+    keys = list(repo.gpgkey)
+    # A signed index is checked with the base's keys, which dnf would look for in this root.
+    repo.gpgkey = [re.sub("^file://", f"file://{root}", key) for key in keys]
+    for pause in [*PAUSES, None]:
+        try:
+            repo.load()
+            break
+        except dnf.exceptions.RepoError as error:
+            if pause is not None:
+                print(f"dnf: {error}; reading the index again", file=sys.stderr)
+                time.sleep(pause)
+            elif repo.skip_if_unavailable:
+                print(f"dnf: {error}; going on without it, as `skip_if_unavailable` allows", file=sys.stderr)
+                repo.disable()
+            else:
+                raise
+    repo.gpgkey = keys
+    # What has been read stands for the rest of this run.
+    repo.metadata_expire = -1
+
+
+def fill(base: dnf.Base) -> None:
+    for repo in base.repos.iter_enabled():
+        load(repo, base.conf.installroot)
+    base.fill_sack(load_system_repo=True)
 
 
 def commented_address(repo: dnf.repo.Repo) -> str | None:
@@ -139,7 +171,7 @@ def newest(base: dnf.Base, name: str, arch: str) -> list[dnf.package.Package]:
 def borrow_provides(job: Json) -> None:
     """What is not compiled yet is taken to provide what the distro's package of that name does."""
     with open_base(job) as base:
-        base.fill_sack(load_system_repo=True)
+        fill(base)
         for record in job["ours"]:
             if record["name"] in job["uncompiled"]:
                 for package in newest(base, record["name"], job["arch"]):
@@ -201,7 +233,7 @@ def grant(job: Json) -> list[Json]:
         borrow_provides(job)
     with open_base(job) as base:
         offer_own_packages(base, job)
-        base.fill_sack(load_system_repo=True)
+        fill(base)
         names = [record["name"] for record in job["ours"]]
         base.sack.add_excludes(base.sack.query().available().filter(name=names, reponame__neq=OWN_REPO))
         return [

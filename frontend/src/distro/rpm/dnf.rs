@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -15,7 +15,7 @@ use super::database;
 use super::routes::Described;
 use crate::distro::query::{Answer, CERTIFICATES, INDEXES, Query, run_logged};
 use crate::distro::{OsRelease, PackageFile, PackageVersion};
-use crate::fetch::{Download, Fetcher, shown};
+use crate::fetch::{Download, Fetcher, shown, with_sealed};
 use crate::problem::{Key, Problem, listed};
 use crate::tree::Root;
 
@@ -59,7 +59,7 @@ pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer
             job["routes"][&repository.id] = json!(repository.route(fetcher)?);
         }
     }
-    let answers: Vec<Result<Vec<Listed>, String>> = ask("grant", &job)?;
+    let answers: Vec<Result<Vec<Listed>, String>> = with_sealed(Path::new(INDEXES), || ask("grant", &job))?;
     let mut by_keys = BTreeMap::<Vec<String>, Vec<Download>>::new();
     let mut pin_all = |listed: Vec<Listed>| -> Result<Vec<PackageFile>> {
         let downloads = crate::parallel::map(&listed, |listed| download_from_a_mirror(listed, fetcher))?;
@@ -102,8 +102,9 @@ fn download_from_a_mirror(listed: &Listed, fetcher: &Fetcher) -> Result<Download
             None if listed.keys.is_some() => fetcher.pin_signed(url),
             None => fetcher.pin(url),
         };
-        if outcome.is_ok() {
-            break;
+        match &outcome {
+            Ok(_) => break,
+            Err(error) => eprintln!("{error:#}"),
         }
     }
     outcome
