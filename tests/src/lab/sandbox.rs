@@ -10,8 +10,9 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 
 use super::setup::Setup;
-use super::{BuilderState, ImageStore};
+use super::{BuilderState, ImageStore, Lab};
 use crate::host::checkout;
+use crate::process::Run;
 
 /// The whole environment inside, so that the machine's proxies and certificates stay outside.
 const ENVIRONMENT: [(&str, &str); 5] = [
@@ -77,6 +78,16 @@ impl Sandbox {
         let mut command = Command::new(checkout().join("tests/lab/inside.sh"));
         command.arg(&self.init).arg(program).env_clear().envs(ENVIRONMENT).envs(inherited);
         command
+    }
+}
+
+impl Lab {
+    /// Kills the Docker daemon without warning, and waits for the one that takes its place.
+    pub fn kill_daemon(&self) -> Result<()> {
+        let script = r#"old=$(cat /run/docker.pid); kill -KILL "$old"
+            while kill -0 "$old"; do sleep 0.05; done
+            until docker buildx du; do sleep 0.05; done"#;
+        self.command("timeout").args(["120", "sh", "-ec", script]).read().map(drop)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What tests can see and change of the lab's web server.
 
+use std::fmt::Write;
 use std::fs;
 use std::path::PathBuf;
 
@@ -32,6 +33,44 @@ pub struct Request {
     pub bytes_sent: u64,
 }
 
+/// An answer in place of the right one.
+#[derive(Clone)]
+pub enum Fault {
+    Status(u16),
+    Reset,
+    /// None at all, until the client goes away.
+    Silence,
+    /// Other contents, with status 200.
+    Other(Vec<u8>),
+    /// Half of these contents, and then the connection ends.
+    CutOff(Vec<u8>),
+    /// Half of these contents, and no more until the client goes away.
+    Stall(Vec<u8>),
+}
+
+impl Fault {
+    /// As a captive portal, or a server in trouble, sends it.
+    pub fn web_page() -> Self {
+        Self::Other(b"<!DOCTYPE html>\n<title>Back soon</title>\n".to_vec())
+    }
+
+    fn response(&self) -> Vec<u8> {
+        let head = |status: u16, header: &str| {
+            format!("HTTP/1.1 {status} Fault\r\n{header}\r\nConnection: close\r\n\r\n").into_bytes()
+        };
+        let start_of = |contents: &[u8], sent: usize| {
+            [&head(200, &format!("Content-Length: {}", contents.len())), &contents[..sent]].concat()
+        };
+        match self {
+            Self::Status(status) => head(*status, "Content-Length: 0"),
+            Self::Reset => head(200, "X-Accel-Redirect: /.reset"),
+            Self::Silence => Vec::new(),
+            Self::Other(contents) => start_of(contents, contents.len()),
+            Self::CutOff(contents) | Self::Stall(contents) => start_of(contents, contents.len() / 2),
+        }
+    }
+}
+
 impl Lab {
     /// Every request that has been answered, oldest first.
     pub fn requests(&self) -> Result<Vec<Request>> {
@@ -61,13 +100,31 @@ impl Lab {
 
     /// Answers the next `times` requests for `url`, on any host, with `status`.
     pub fn fail(&self, url: &str, status: u16, times: usize) -> Result<()> {
-        if times > 0 {
-            fs::write(self.file_for("faults", url)?, format!("{status}\n").repeat(times))?;
+        self.misbehave(url, &vec![Fault::Status(status); times])
+    }
+
+    /// Answers the next requests for `url`, on any host, with one of `faults` each.
+    pub fn misbehave(&self, url: &str, faults: &[Fault]) -> Result<()> {
+        let mut lines = String::new();
+        for fault in faults {
+            let (_, response) =
+                tempfile::NamedTempFile::new_in(self.sandbox.folder().join("faults"))?.keep()?;
+            fs::write(&response, fault.response())?;
+            let then = if matches!(fault, Fault::Silence | Fault::Stall(_)) { "wait" } else { "close" };
+            writeln!(lines, "{then} {}", response.display())?;
+        }
+        if !faults.is_empty() {
+            fs::write(self.file_for("faults", url)?, lines)?;
         }
         Ok(())
     }
 
-    /// Ends what [`Lab::fail`] began, if it has not run out.
+    /// Whether faults are left for `url`.
+    pub fn is_failing(&self, url: &str) -> Result<bool> {
+        Ok(self.file_for("faults", url)?.exists())
+    }
+
+    /// Ends what [`Lab::fail`] or [`Lab::misbehave`] began, if it has not run out.
     pub fn stop_failing(&self, url: &str) -> Result<()> {
         Ok(fs::remove_file(self.file_for("faults", url)?)?)
     }
