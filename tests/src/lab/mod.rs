@@ -26,7 +26,7 @@ pub use self::clients::current_buildx;
 pub use self::frontend::FRONTEND_IMAGE;
 use self::sandbox::Sandbox;
 use self::setup::Setup;
-pub use self::web::{FILES_HOST, MIRROR_HOST, PASSWORD, PRIVATE_HOST, PROXY, Request, USER};
+pub use self::web::{FILES_HOST, Fault, MIRROR_HOST, PASSWORD, PRIVATE_HOST, PROXY, Request, USER};
 use crate::host;
 use crate::process::Run;
 
