@@ -56,7 +56,7 @@ impl TryFrom<&Platform> for Arch {
         match (platform.os(), platform.architecture()) {
             ("linux", "amd64") => Ok(Self::Amd64),
             ("linux", "arm64") => Ok(Self::Arm64),
-            ("linux", "ppc64le" | "ppc64el") => Ok(Self::Ppc64le),
+            ("linux", "ppc64le") => Ok(Self::Ppc64le),
             _ => Err(format!("`{platform}` is not supported; use linux/amd64, linux/arm64 or linux/ppc64le")),
         }
     }

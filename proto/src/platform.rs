@@ -17,14 +17,21 @@ impl Platform {
     /// Folds aliases: `x86_64` is `amd64`, and `aarch64` and `arm64/v8` are `arm64`.
     pub fn new(os: &str, architecture: &str, variant: &str) -> Self {
         let (architecture, variant) = (architecture.to_lowercase(), variant.to_lowercase());
-        let architecture = match architecture.as_str() {
-            "x86_64" | "x86-64" => "amd64",
-            "aarch64" => "arm64",
+        let (architecture, variant) = match (architecture.as_str(), variant.as_str()) {
+            ("x86_64" | "x86-64", variant) => ("amd64", variant),
+            ("aarch64", variant) => ("arm64", variant),
+            ("ppc64el", variant) => ("ppc64le", variant),
+            ("i386", _) => ("386", ""),
+            ("armhf", _) => ("arm", "v7"),
+            ("armel", _) => ("arm", "v6"),
             other => other,
         };
-        let variant = match (architecture, variant.as_str()) {
+        let variant = match (architecture, variant) {
             ("amd64", "v1") | ("arm64", "8" | "v8" | "v8.0") => "",
-            ("arm", "") => "v7",
+            ("arm", "" | "7") => "v7",
+            ("arm", "5") => "v5",
+            ("arm", "6") => "v6",
+            ("arm", "8") => "v8",
             (_, other) => other,
         };
         Self { os: os.to_lowercase(), architecture: architecture.to_owned(), variant: variant.to_owned() }
@@ -94,7 +101,11 @@ mod tests {
             ("x86_64", "linux/amd64"),
             ("Linux/AARCH64", "linux/arm64"),
             ("linux/arm64/v8", "linux/arm64"),
+            ("linux/ppc64el", "linux/ppc64le"),
+            ("linux/i386", "linux/386"),
             ("linux/arm", "linux/arm/v7"),
+            ("linux/armhf", "linux/arm/v7"),
+            ("linux/arm/6", "linux/arm/v6"),
             ("linux/amd64/v3", "linux/amd64/v3"),
         ] {
             assert_eq!(typed.parse::<Platform>().unwrap().to_string(), meant);

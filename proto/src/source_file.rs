@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 
 use crate::pb;
 
+/// An error carries a copy for each line that it quotes, and the daemon drops a message over 4 MiB.
+const MAX_QUOTED_BYTES: usize = 512 << 10;
+
 /// A build file, as clients quote it beside errors and warnings.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SourceFile {
@@ -22,11 +25,16 @@ impl SourceFile {
     }
 
     pub(crate) fn info(&self) -> pb::SourceInfo {
-        pb::SourceInfo { filename: self.name.clone(), data: self.data.clone(), ..Default::default() }
+        pb::SourceInfo { filename: self.name.clone(), data: self.quotable().to_vec(), ..Default::default() }
     }
 
     pub(crate) fn info_json(&self) -> Value {
-        json!({ "filename": self.name, "data": STANDARD.encode(&self.data) })
+        json!({ "filename": self.name, "data": STANDARD.encode(self.quotable()) })
+    }
+
+    /// Clients name a line that is past the end without quoting it.
+    fn quotable(&self) -> &[u8] {
+        &self.data[..self.data.len().min(MAX_QUOTED_BYTES)]
     }
 }
 
