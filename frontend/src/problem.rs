@@ -57,12 +57,19 @@ pub fn listed(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
 
 /// How to go on from a mistyped name: the nearest known one or, if none is near, all of them.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    /// Comparing takes the product of two lengths.
+    const MAX_COMPARED: usize = 64;
+    const MAX_LISTED: usize = 50;
     let known = known.into_iter().collect_vec();
-    let distance = |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
+    let fold = |name: &str| name.chars().take(MAX_COMPARED).collect::<String>().to_lowercase();
+    let distance = |name: &str| strsim::osa_distance(&fold(typed), &fold(name));
     match known.iter().min_by_key(|name| (distance(name), !name.starts_with(typed))) {
         Some(nearest) if distance(nearest) <= nearest.len().div_ceil(3) || nearest.starts_with(typed) => {
             format!("did you mean `{nearest}`?")
         }
-        _ => format!("known: {}", listed(known)),
+        _ => {
+            let more = (known.len() > MAX_LISTED).then_some(&"...");
+            format!("known: {}", listed(known.iter().take(MAX_LISTED).chain(more)))
+        }
     }
 }

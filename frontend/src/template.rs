@@ -26,6 +26,22 @@ impl Template {
         Self(self.0.iter().map(filled).collect())
     }
 
+    /// How many bytes it would have after [`Template::substitute`]; a variable that is left counts by its name.
+    pub fn length_with<'a>(&self, lookup: impl Fn(&str) -> Option<&'a str>) -> usize {
+        let length = |piece: &Piece| match piece {
+            Piece::Text(text) => text.len(),
+            Piece::Variable(name) => lookup(name).map_or(name.len(), str::len),
+        };
+        self.0.iter().map(length).sum()
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|piece| match piece {
+            Piece::Text(_) => None,
+            Piece::Variable(name) => Some(name.as_str()),
+        })
+    }
+
     /// The finished text, or the name of the first variable that is left.
     pub fn finish(&self) -> Result<String, String> {
         let text = self.0.iter().map(|piece| match piece {

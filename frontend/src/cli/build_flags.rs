@@ -5,13 +5,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::Itertools;
 
 use crate::arch::Arch;
 use crate::dockerfile::{Kind, MAX_BYTES, RECIPE_FILE};
 use crate::lock::{self, Build, Lock, Subject};
-use crate::recipe::Mistake;
+use crate::recipe::{Mistake, Recipe};
 
 #[derive(clap::Args)]
 pub struct BuildFlags {
@@ -57,13 +57,28 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     read_up_to(path, MAX_BYTES)
 }
 
-pub fn read_subject(file: &Path) -> Result<Subject> {
-    let (data, recipe) = (read(file)?, read(&file.with_file_name(RECIPE_FILE)).ok());
-    Subject::parse(Kind::of(file.to_str(), &data), &data, "", recipe.as_deref())
-        .map_err(|mistakes| anyhow!(describe(file, mistakes).join("\n")))
+/// A build file, parsed once.
+pub struct Loaded {
+    pub subject: Subject,
+    /// The recipe beside a Dockerfile: why it cannot be read, or else what parsing it gave.
+    pub beside: Option<Result<Result<Recipe, Vec<Mistake>>>>,
 }
 
-pub fn describe(file: &Path, mistakes: Vec<Mistake>) -> impl Iterator<Item = String> {
+pub fn load(file: &Path) -> Result<Loaded> {
+    let data = read(file)?;
+    let kind = Kind::of(file.to_str(), &data);
+    let read_beside = || read(&file.with_file_name(RECIPE_FILE)).map(|data| Recipe::parse(&data));
+    let beside = (kind == Kind::Dockerfile).then(read_beside);
+    let recipe = beside.iter().flatten().flatten().next().cloned();
+    let subject = Subject::parse(kind, &data, "", recipe).map_err(|mistakes| report(file, mistakes))?;
+    Ok(Loaded { subject, beside })
+}
+
+pub fn report(file: &Path, mistakes: impl IntoIterator<Item = Mistake>) -> Error {
+    anyhow!(describe(file, mistakes).join("\n"))
+}
+
+pub fn describe(file: &Path, mistakes: impl IntoIterator<Item = Mistake>) -> impl Iterator<Item = String> {
     mistakes.into_iter().map(|mistake| mistake.describe(&file.to_string_lossy()))
 }
 

@@ -31,8 +31,7 @@ pub struct Buildx {
 /// What an errand is about.
 #[derive(Default)]
 pub struct Occasion {
-    /// None for an errand that reads no build file.
-    pub file: Option<PathBuf>,
+    pub file: PathBuf,
     /// The gpufile image that the file names.
     pub frontend: Option<String>,
     pub build_args: BTreeMap<String, String>,
@@ -76,8 +75,6 @@ impl Buildx {
         destination: &Path,
     ) -> Result<()> {
         let context = tempfile::tempdir()?;
-        let placeholder = context.path().join("Dockerfile");
-        fs::write(&placeholder, "FROM scratch\n")?;
         let mut build_args = occasion.build_args.clone();
         build_args.insert(SYNTAX_ARGUMENT.to_owned(), self.frontend(occasion).to_owned());
         build_args.insert(ARGUMENT.to_owned(), serde_json::to_string(errand)?);
@@ -88,7 +85,7 @@ impl Buildx {
         command
             .args(["buildx", "build", "--provenance=false"])
             .args(self.builder.iter().map(|name| format!("--builder={name}")));
-        command.arg("--file").arg(std::path::absolute(occasion.file.as_ref().unwrap_or(&placeholder))?);
+        command.arg("--file").arg(std::path::absolute(&occasion.file)?);
         command.args(build_args.iter().map(|(name, value)| format!("--build-arg={name}={value}")));
         command
             .arg(format!("--output={exporter},\"dest={destination}\""))

@@ -43,15 +43,15 @@ impl LockArgs {
         for project in projects(&self.file, &self.flags)? {
             let errand = Errand::Lock { builds: project.builds(), update: update.clone() };
             let texts: BTreeMap<String, String> = self.buildx.ask(&errand, &project.occasion)?;
-            let own_locks = [&project.file.to_string_lossy(), RECIPE_FILE].map(lock::file_name);
+            let own_locks = [&project.occasion.file.to_string_lossy(), RECIPE_FILE].map(lock::file_name);
             for (name, text) in texts {
                 ensure!(
                     own_locks.contains(&name),
                     "the builder answered with `{name}`, which is not this file's lock"
                 );
-                let path = project.file.with_file_name(&name);
+                let path = project.occasion.file.with_file_name(&name);
                 let (old, new) = (
-                    read_lock(&project.file, &name)?,
+                    read_lock(&project.occasion.file, &name)?,
                     Lock::parse(&name, text.as_bytes()).map_err(Error::msg)?,
                 );
                 if old.as_ref() == Some(&new) {

@@ -7,6 +7,7 @@ mod init;
 mod lock;
 mod project;
 mod recipe_commands;
+mod table;
 mod tag_commands;
 mod vendor;
 mod verify;

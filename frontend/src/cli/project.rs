@@ -14,7 +14,6 @@ use crate::lock::Build;
 
 /// One build file, and the ways in which it is built.
 pub struct Project {
-    pub file: PathBuf,
     pub occasion: Occasion,
     pub jobs: Vec<Job>,
 }
@@ -64,7 +63,7 @@ impl Project {
         let frontend = gpufile_syntax(&data, Kind::of(file.to_str(), &data));
         // Switches and proxies go to the builder. Each build's own arguments are in the errand.
         let build_args = jobs.iter().flat_map(|job| job.build.args.clone()).collect();
-        Ok(Self { occasion: Occasion { file: Some(file.clone()), frontend, build_args }, file, jobs })
+        Ok(Self { occasion: Occasion { file, frontend, build_args }, jobs })
     }
 
     pub fn builds(&self) -> Vec<Build> {

@@ -1,19 +1,19 @@
 //! `check` and `show`, which need neither a daemon nor the network.
 
-use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::build_flags::{BuildFlags, describe, read, read_lock, read_subject};
+use super::build_flags::{BuildFlags, Loaded, describe, load, read_lock, report};
+use super::table::table;
 use crate::arch::Arch;
-use crate::dockerfile::{Dockerfile, Invocation, Kind, RECIPE_FILE, Reach, RecipeUse, Reference};
+use crate::dockerfile::{Dockerfile, Invocation, RECIPE_FILE, Reach, RecipeUse, Reference};
 use crate::image_name::ImageName;
-use crate::lock::{self, Build};
+use crate::lock::{self, Build, Subject};
 use crate::problem::listed;
 use crate::recipe::{Mistake, Recipe};
 use crate::request::Request;
@@ -29,30 +29,28 @@ pub struct RecipeArgs {
 
 impl RecipeArgs {
     pub fn check(&self) -> Result<()> {
-        let (kind, data) = self.load()?;
-        match kind {
-            Kind::Dockerfile => self.check_dockerfile(&data)?,
-            Kind::Recipe if self.flags.target.is_some() => drop(self.request(&data)?),
-            Kind::Recipe => {
-                let recipe = Recipe::parse(&data).map_err(|mistakes| self.report(mistakes))?;
+        let Loaded { subject, beside } = load(&self.file)?;
+        match &subject {
+            Subject::Dockerfile { dockerfile, .. } => self.check_dockerfile(dockerfile, beside.as_ref())?,
+            Subject::Recipe(recipe) if self.flags.target.is_some() => drop(self.request(recipe)?),
+            Subject::Recipe(recipe) => {
                 let mistakes = recipe.check(&self.flags.build_args());
-                ensure!(mistakes.is_empty(), self.report(mistakes));
+                ensure!(mistakes.is_empty(), report(&self.file, mistakes));
             }
         }
-        // A pipe cannot be read again, and has no lock beside it.
+        // A pipe has no lock beside it.
         if self.file.is_file() {
-            self.check_locks()?;
+            self.check_locks(&subject)?;
         }
         Ok(writeln!(stdout(), "{}: no mistakes", self.file.display())?)
     }
 
     pub fn show(&self, json: bool) -> Result<()> {
-        let (kind, data) = self.load()?;
-        let text = match kind {
-            Kind::Recipe if json => serde_json::to_string_pretty(&self.request(&data)?)?,
-            Kind::Recipe => table(&self.request(&data)?),
-            Kind::Dockerfile => {
-                let images = self.images(&data, Reach::Built)?;
+        let text = match load(&self.file)?.subject {
+            Subject::Recipe(recipe) if json => serde_json::to_string_pretty(&self.request(&recipe)?)?,
+            Subject::Recipe(recipe) => describe_request(&self.request(&recipe)?),
+            Subject::Dockerfile { dockerfile, .. } => {
+                let images = self.images(&dockerfile, Reach::Built)?;
                 let mut names = images.iter().map(|image| &image.name).unique();
                 if json {
                     format!("{:#}", json!({ "images": names.collect_vec() }))
@@ -64,21 +62,15 @@ impl RecipeArgs {
         Ok(writeln!(stdout(), "{text}")?)
     }
 
-    fn load(&self) -> Result<(Kind, Vec<u8>)> {
-        let data = read(&self.file)?;
-        Ok((Kind::of(self.file.to_str(), &data), data))
-    }
-
-    fn request(&self, data: &[u8]) -> Result<Request> {
-        let request = Recipe::parse(data)
-            .and_then(|recipe| recipe.request(self.flags.target.as_deref(), &self.flags.build_args()));
-        let (mut request, _) = request.map_err(|mistakes| self.report(mistakes))?;
+    fn request(&self, recipe: &Recipe) -> Result<Request> {
+        let request = recipe.request(self.flags.target.as_deref(), &self.flags.build_args());
+        let (mut request, _) = request.map_err(|mistakes| report(&self.file, mistakes))?;
         request.contents.platforms.extend(&self.flags.platform);
         Ok(request)
     }
 
     /// This machine stands in for the builder.
-    fn images(&self, data: &[u8], reach: Reach) -> Result<Vec<Reference>> {
+    fn images(&self, dockerfile: &Dockerfile, reach: Reach) -> Result<Vec<Reference>> {
         let build_platform = Arch::native().platform();
         let platforms = self.flags.platform.iter().map(|arch| arch.platform()).collect_vec();
         let invocation = Invocation {
@@ -88,24 +80,26 @@ impl RecipeArgs {
             build_platform: &build_platform,
             has_context: &|_, _| false,
         };
-        let dockerfile = Dockerfile::parse(data).map_err(|mistakes| self.report(mistakes))?;
-        let images = dockerfile.images(&invocation, reach).map_err(|mistake| self.report(vec![mistake]))?;
-        dockerfile.recipe_name_clash(&images).map_or(Ok(images), |mistake| Err(self.report(vec![mistake])))
+        let images =
+            dockerfile.images(&invocation, reach).map_err(|mistake| report(&self.file, [mistake]))?;
+        dockerfile.recipe_name_clash(&images).map_or(Ok(images), |mistake| Err(report(&self.file, [mistake])))
     }
 
     /// Whether a registry has an image cannot be known offline.
-    fn check_dockerfile(&self, data: &[u8]) -> Result<()> {
-        let images = self.images(data, Reach::Checked)?;
-        let recipe_path = self.file.with_file_name(RECIPE_FILE);
-        let recipe = LazyCell::new(|| read(&recipe_path).map(|data| Recipe::parse(&data)));
+    fn check_dockerfile(
+        &self,
+        dockerfile: &Dockerfile,
+        beside: Option<&Result<Result<Recipe, Vec<Mistake>>>>,
+    ) -> Result<()> {
+        let images = self.images(dockerfile, Reach::Checked)?;
         let (mut own, mut of_recipe) = (Vec::new(), BTreeSet::new());
         for image in images.iter().unique_by(|image| &image.name) {
             let mut blame = |message| own.push(Mistake::new(image.line, message));
-            let Some(RecipeUse { target }) = image.recipe() else {
+            let Some((RecipeUse { target }, recipe)) = image.recipe().zip(beside) else {
                 image.name.parse::<ImageName>().err().into_iter().for_each(blame);
                 continue;
             };
-            match &*recipe {
+            match recipe {
                 Err(error) => blame(format!("`{}` needs a recipe: {error:#}", image.name)),
                 Ok(Err(mistakes)) => of_recipe.extend(mistakes.iter().cloned()),
                 Ok(Ok(recipe)) => match target.and_then(|name| recipe.refuse_target(name)) {
@@ -115,49 +109,45 @@ impl RecipeArgs {
                 },
             }
         }
-        let report =
-            describe(&self.file, own).chain(describe(&recipe_path, Vec::from_iter(of_recipe))).join("\n");
-        ensure!(report.is_empty(), report);
+        let recipe_path = self.file.with_file_name(RECIPE_FILE);
+        let lines = describe(&self.file, own).chain(describe(&recipe_path, of_recipe)).join("\n");
+        ensure!(lines.is_empty(), lines);
         Ok(())
     }
 
-    fn check_locks(&self) -> Result<()> {
-        let subject = read_subject(&self.file)?;
+    fn check_locks(&self, subject: &Subject) -> Result<()> {
         let builds = subject.with_all_targets(&self.flags.build());
-        let mut gaps = self.gaps(&self.file, &builds)?;
+        let mut gaps = self.gaps(&self.file, subject, &builds)?;
         let of_recipe = builds.iter().map(|build| subject.recipe_builds(build, &Arch::native().platform()));
         let mut of_recipe: Vec<_> =
-            of_recipe.flatten_ok().try_collect().map_err(|mistakes| self.report(mistakes))?;
+            of_recipe.flatten_ok().try_collect().map_err(|mistakes| report(&self.file, mistakes))?;
         if self.flags.platform.is_empty() {
             of_recipe.iter_mut().for_each(|build| build.platforms.clear());
         }
-        if !of_recipe.is_empty() {
-            gaps.extend(self.gaps(&self.file.with_file_name(RECIPE_FILE), &of_recipe)?);
+        if let Subject::Dockerfile { recipe: Some(recipe), .. } = subject
+            && !of_recipe.is_empty()
+        {
+            let (file, recipe) = (self.file.with_file_name(RECIPE_FILE), Subject::Recipe(recipe.clone()));
+            gaps.extend(self.gaps(&file, &recipe, &of_recipe)?);
         }
         ensure!(gaps.is_empty(), gaps.join("\n"));
         Ok(())
     }
 
     /// What the lock of `file` lacks, if it has one.
-    fn gaps(&self, file: &Path, builds: &[Build]) -> Result<Vec<String>> {
+    fn gaps(&self, file: &Path, subject: &Subject, builds: &[Build]) -> Result<Vec<String>> {
         let name = lock::file_name(&file.to_string_lossy());
         let Some(lock) = read_lock(file, &name)? else { return Ok(Vec::new()) };
-        let gaps = lock
-            .gaps(&read_subject(file)?, builds)
-            .map_err(|mistakes| anyhow!(describe(file, mistakes).join("\n")))?;
+        let gaps = lock.gaps(subject, builds).map_err(|mistakes| report(file, mistakes))?;
         let remedy = format!("run `gpufile lock {}` with the same flags", self.file.display());
         Ok(gaps
             .iter()
             .map(|gap| format!("{} {gap}; {remedy}", file.with_file_name(&name).display()))
             .collect())
     }
-
-    fn report(&self, mistakes: Vec<Mistake>) -> Error {
-        anyhow!(describe(&self.file, mistakes).join("\n"))
-    }
 }
 
-fn table(Request { base, contents, env, labels }: &Request) -> String {
+fn describe_request(Request { base, contents, env, labels }: &Request) -> String {
     let mut rows =
         vec![("base".to_owned(), base.to_string()), ("flavor".to_owned(), contents.flavor.to_string())];
     rows.extend(
@@ -174,5 +164,5 @@ fn table(Request { base, contents, env, labels }: &Request) -> String {
     rows.extend(contents.packages.iter().map(|package| ("package".to_owned(), package.to_string())));
     rows.extend(env.iter().map(|(name, value)| ("env".to_owned(), format!("{name}={value}"))));
     rows.extend(labels.iter().map(|(name, value)| ("label".to_owned(), format!("{name}={value}"))));
-    rows.iter().map(|(key, value)| format!("{key:<11}{value}")).join("\n")
+    table(rows)
 }

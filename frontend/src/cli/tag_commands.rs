@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::table::table;
 use crate::arch::Arch;
 use crate::components::setup::ENTRYPOINT;
 use crate::distro::{Operator, PackageVersion, Relation};
@@ -142,7 +143,7 @@ impl<'a> Shown<'a> {
         rows.extend(self.env.iter().map(|(name, value)| ("env", format!("{name}={value}"))));
         rows.extend(self.labels.iter().map(|(name, value)| ("label", format!("{name}={value}"))));
         rows.extend(self.entrypoint.then(|| ("entrypoint", ENTRYPOINT.to_owned())));
-        rows.iter().map(|(key, value)| format!("{key:<11}{value}")).join("\n")
+        table(rows)
     }
 }
 

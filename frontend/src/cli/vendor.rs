@@ -11,7 +11,7 @@ use gpufile_llb::docker::ContextKey;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::build_flags::{BuildFlags, read, read_lock, read_subject};
+use super::build_flags::{BuildFlags, load, read, read_lock};
 use super::buildx::{Buildx, Occasion, SYNTAX_ARGUMENT};
 use super::project::{Job, Project, projects};
 use crate::arch::Arch;
@@ -89,13 +89,14 @@ impl VendorArgs {
 
     /// Or `COPY . .` would put the folder into the image.
     fn stay_out_of_contexts(&self, project: &Project) -> Result<()> {
-        if Kind::of(project.file.to_str(), &read(&project.file)?) == Kind::Recipe {
+        if Kind::of(project.occasion.file.to_str(), &read(&project.occasion.file)?) == Kind::Recipe {
             return Ok(());
         }
         for context in project.jobs.iter().map(|job| context_of(project, job)) {
             let dir = path::absolute(&self.dir)?;
             let Ok(inside) = dir.strip_prefix(path::absolute(context)?) else { continue };
-            let lists = [project.file.with_added_extension("dockerignore"), context.join(".dockerignore")];
+            let lists =
+                [project.occasion.file.with_added_extension("dockerignore"), context.join(".dockerignore")];
             let list = lists.iter().find(|list| list.exists()).unwrap_or(&lists[1]);
             let covers = |line: &str| {
                 let pattern = glob::Pattern::new(line.trim().trim_start_matches("./").trim_matches('/'));
@@ -134,7 +135,8 @@ impl VendorArgs {
         if job.baked.is_none() {
             // The lock has blanked those whose values it has no business with.
             let args: BTreeMap<_, _> = args.iter().filter(|(_, value)| !value.is_empty()).collect();
-            let (context, file) = (context_of(project, job), project.file.file_name().map(Path::new));
+            let (context, file) =
+                (context_of(project, job), project.occasion.file.file_name().map(Path::new));
             target = json!({ "context": context, "dockerfile": file, "args": args, "contexts": contexts });
             stage.iter().for_each(|name| target["target"] = json!(name));
         }
@@ -150,11 +152,11 @@ impl VendorArgs {
 
 /// Those of a build file's locked builds that the flags select, each with all its platforms spelt out.
 fn locked_builds(project: &Project) -> Result<Vec<Build>> {
-    let (file, asked) = (&project.file, &project.jobs[0].build);
+    let (file, asked) = (&project.occasion.file, &project.jobs[0].build);
     let name = lock::file_name(&file.to_string_lossy());
     let lock =
         read_lock(file, &name)?.with_context(|| format!("there is no {name}; run `gpufile lock` first"))?;
-    let subject = read_subject(file)?;
+    let subject = load(file)?.subject;
     let wants = |build: &Build| subject.wants(build, &Arch::native().platform()).ok();
     let select = |locked: &Build| {
         let mut build = locked.clone();
@@ -178,7 +180,8 @@ fn locked_builds(project: &Project) -> Result<Vec<Build>> {
 }
 
 fn context_of<'a>(project: &'a Project, job: &'a Job) -> &'a Path {
-    let beside = project.file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let beside =
+        project.occasion.file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     job.baked.as_ref().map_or(beside, |(_, context)| context)
 }
 

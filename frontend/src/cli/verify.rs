@@ -3,10 +3,10 @@
 use std::io::{Write, stdout};
 
 use anyhow::{Result, ensure};
-use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 use super::buildx::{Buildx, Occasion};
+use super::table::table;
 use crate::arch::Arch;
 use crate::components::Component;
 use crate::errand::Errand;
@@ -30,15 +30,19 @@ pub struct VerifyArgs {
 impl VerifyArgs {
     pub fn run(&self) -> Result<()> {
         let errand = Errand::Verify { image: self.image.clone(), platform: self.platform };
-        let report: Report = self.buildx.ask(&errand, &Occasion::default())?;
-        let text = if self.json { serde_json::to_string_pretty(&report)? } else { table(&report) };
+        // buildx wants a build file, although this errand has no use for one.
+        let folder = tempfile::tempdir()?;
+        let occasion = Occasion { file: folder.path().join("Dockerfile"), ..Occasion::default() };
+        std::fs::write(&occasion.file, "FROM scratch\n")?;
+        let report: Report = self.buildx.ask(&errand, &occasion)?;
+        let text = if self.json { serde_json::to_string_pretty(&report)? } else { describe(&report) };
         writeln!(stdout(), "{text}")?;
         ensure!(report.errors().is_empty(), "{} fails its checks", self.image);
         Ok(())
     }
 }
 
-fn table(Report { platform, stack, driver, findings }: &Report) -> String {
+fn describe(Report { platform, stack, driver, findings }: &Report) -> String {
     let has = |component| stack.contains_key(&component);
     let held = |component| match stack.get(&component) {
         Some(Some(version)) => version.to_string(),
@@ -59,5 +63,5 @@ fn table(Report { platform, stack, driver, findings }: &Report) -> String {
         rows.push((severity.to_string(), format!("{check}: {file} {problem}")));
         rows.push((String::new(), remedy.clone()));
     }
-    rows.iter().map(|(key, value)| format!("{key:<11}{value}")).join("\n")
+    table(rows)
 }

@@ -4,14 +4,29 @@ use std::collections::HashMap;
 
 use regex::{NoExpand, Regex};
 
+use crate::limits::{Allowance, at_most, fits_in_a_value};
+
 const MAX_DEPTH: usize = 64;
-const MAX_EXPANDED_BYTES: usize = 1 << 20;
+const MAX_PATTERN_BYTES: usize = 256;
 
-pub type Variables<'a> = HashMap<&'a str, String>;
+/// The arguments that are set so far.
+pub struct Scope<'a> {
+    pub variables: HashMap<&'a str, String>,
+    escape: char,
+    allowance: Allowance,
+}
 
-pub fn expand(text: &str, variables: &Variables, escape: char) -> Result<String, String> {
-    let mut expander = Expander { rest: text, variables, escape, depth: 0 };
-    expander.until(None, Escapes::Applied).map_err(|reason| format!("cannot expand `{text}`: {reason}"))
+impl Scope<'_> {
+    pub fn new(escape: char) -> Self {
+        Self { variables: HashMap::new(), escape, allowance: Allowance::default() }
+    }
+
+    pub fn expand(&mut self, text: &str) -> Result<String, String> {
+        let Self { variables, escape, allowance } = self;
+        let mut expander = Expander { rest: text, variables, escape: *escape, allowance, depth: 0 };
+        let expanded = expander.spend(text.len()).and_then(|()| expander.until(None, Escapes::Applied));
+        expanded.map_err(|reason| format!("cannot expand `{text}`: {reason}"))
+    }
 }
 
 /// A pattern keeps its escapes, to tell `\*` from `*`.
@@ -23,8 +38,9 @@ enum Escapes {
 
 struct Expander<'a> {
     rest: &'a str,
-    variables: &'a Variables<'a>,
+    variables: &'a HashMap<&'a str, String>,
     escape: char,
+    allowance: &'a mut Allowance,
     depth: usize,
 }
 
@@ -39,6 +55,10 @@ impl<'a> Expander<'a> {
         self.rest.strip_prefix(expected).inspect(|rest| self.rest = rest).is_some()
     }
 
+    fn spend(&mut self, bytes: usize) -> Result<(), String> {
+        self.allowance.spend(bytes).map_err(|excess| format!("it {excess}"))
+    }
+
     fn until(&mut self, end: Option<char>, escapes: Escapes) -> Result<String, String> {
         let (mut text, mut quote) = (String::new(), None);
         while let Some(c) = self.next() {
@@ -46,7 +66,11 @@ impl<'a> Expander<'a> {
                 (None, _) if Some(c) == end => return Ok(text),
                 (None, '"' | '\'') => quote = Some(c),
                 (Some(open), _) if c == open => quote = None,
-                (None | Some('"'), '$') => text.push_str(&self.variable()?),
+                (None | Some('"'), '$') => {
+                    let value = self.variable()?;
+                    self.spend(value.len())?;
+                    text.push_str(&value);
+                }
                 (None | Some('"'), _) if c == self.escape => {
                     let is_escape = quote.is_none() || self.rest.starts_with(['"', '$', c]);
                     text.extend((!is_escape || escapes == Escapes::Kept).then_some(c));
@@ -56,9 +80,7 @@ impl<'a> Expander<'a> {
                 }
                 _ => text.push(c),
             }
-            if text.len() > MAX_EXPANDED_BYTES {
-                return Err(format!("it grows to more than {MAX_EXPANDED_BYTES} bytes"));
-            }
+            fits_in_a_value(text.len()).map_err(|excess| format!("it {excess}"))?;
         }
         quote.or(end).map_or(Ok(text), |missing| Err(format!("a closing `{missing}` is missing")))
     }
@@ -112,20 +134,29 @@ impl<'a> Expander<'a> {
             (Some(side @ ('#' | '%')), false) => {
                 let is_longest = self.skip(side);
                 let (inside, outside) = if is_longest { (".*", ".*?") } else { (".*?", ".*") };
-                let pattern = wildcards(&self.until(Some('}'), Escapes::Kept)?, inside)?;
+                let pattern = wildcards(&self.pattern('}', text)?, inside)?;
                 let kept =
                     if side == '#' { format!("^{pattern}(.*)") } else { format!("^({outside}){pattern}$") };
                 Ok(compile(&kept)?.replace(text, "$1").into_owned())
             }
             (Some('/'), false) => {
-                let limit = if self.skip('/') { 0 } else { 1 };
-                let pattern = wildcards(&self.until(Some('/'), Escapes::Kept)?, ".*")?;
+                let limit = if self.skip('/') { usize::MAX } else { 1 };
+                let pattern = compile(&wildcards(&self.pattern('/', text)?, ".*")?)?;
                 let replacement = self.until(Some('}'), Escapes::Kept)?;
-                Ok(compile(&pattern)?.replacen(text, limit, NoExpand(&replacement)).into_owned())
+                self.spend(pattern.find_iter(text).take(limit).count() * replacement.len())?;
+                Ok(pattern.replacen(text, limit, NoExpand(&replacement)).into_owned())
             }
             (None, _) => Err("a closing `}` is missing".to_owned()),
             (Some(_), _) => Err(format!("after `${{{name}` come `}}`, `:-`, `:+`, `:?`, `#`, `%` or `/`")),
         }
+    }
+
+    /// Matching costs time even where little comes of it, so it is paid for in advance.
+    fn pattern(&mut self, end: char, subject: &str) -> Result<String, String> {
+        let pattern = self.until(Some(end), Escapes::Kept)?;
+        at_most(MAX_PATTERN_BYTES, pattern.len(), "bytes in a pattern")?;
+        self.spend(subject.len().max(MAX_PATTERN_BYTES))?;
+        Ok(pattern)
     }
 }
 
@@ -158,7 +189,8 @@ mod tests {
 
     fn expanded(text: &str) -> Result<String, String> {
         let variables = [("V", "11.8.0"), ("EMPTY", ""), ("PATH_1", "a/*/$V")];
-        expand(text, &variables.map(|(name, value)| (name, value.to_owned())).into(), '\\')
+        let variables = variables.map(|(name, value)| (name, value.to_owned())).into();
+        Scope { variables, ..Scope::new('\\') }.expand(text)
     }
 
     #[test]
@@ -187,8 +219,8 @@ mod tests {
             ("${}", "needs a name"),
             ("${V:1:2}", "after `${V` come"),
             ("${EMPTY:?}", "`--build-arg EMPTY=VALUE`"),
-            (&"${V:-".repeat(100_000), "levels deep"),
-            (&"$V".repeat(200_000), "grows to more"),
+            (&"${V:-".repeat(100), "levels deep"),
+            (&"$V".repeat(20_000), "longer than 64 KiB"),
         ] {
             assert!(expanded(text).unwrap_err().contains(reason), "{reason}");
         }

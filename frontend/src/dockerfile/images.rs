@@ -1,12 +1,12 @@
 //! Which images a target reaches, and for which platforms.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use gpufile_llb::Platform;
 use gpufile_llb::docker::ContextKey;
 use itertools::Itertools;
 
-use super::expand::{Variables, expand};
+use super::expand::Scope;
 use super::{Dockerfile, Source, Stage};
 use crate::problem::suggestion;
 use crate::recipe::Mistake;
@@ -81,11 +81,11 @@ impl Dockerfile {
         platform: &Platform,
         reach: Reach,
     ) -> Result<Vec<Reference>, Mistake> {
-        let variables = self.variables(invocation, platform)?;
+        let mut scope = self.scope(invocation, platform)?;
         // The daemon refuses a bad `FROM` even in a stage that it does not build.
-        let bases: Vec<_> =
-            self.stages.iter().map(|stage| self.base(stage, &variables, platform)).try_collect()?;
+        let bases: Vec<_> = self.stages.iter().map(|stage| stage.base(&mut scope, platform)).try_collect()?;
         let (mut images, mut seen) = (Vec::new(), vec![false; self.stages.len()]);
+        let mut parents = HashSet::new();
         while let Some(index) = pending.pop() {
             let (stage, base) = (&self.stages[index], &bases[index]);
             let is_replaced =
@@ -99,7 +99,9 @@ impl Dockerfile {
                 Some(parent) => pending.push(parent),
                 None => images.push(base.clone()),
             }
-            let inherited = parent.into_iter().flat_map(|parent| &self.stages[parent].sources_of_children);
+            let first_child = parent.filter(|&parent| parents.insert(parent));
+            let inherited =
+                first_child.into_iter().flat_map(|parent| &self.stages[parent].sources_of_children);
             for source in inherited.chain(&stage.sources) {
                 match self.stage_of(source)? {
                     Some(other) => pending.push(other),
@@ -115,11 +117,7 @@ impl Dockerfile {
         Ok(images)
     }
 
-    fn variables<'a>(
-        &'a self,
-        invocation: &Invocation,
-        platform: &Platform,
-    ) -> Result<Variables<'a>, Mistake> {
+    fn scope(&self, invocation: &Invocation, platform: &Platform) -> Result<Scope<'_>, Mistake> {
         let builder = invocation.build_platform;
         let last_stage = self.stages.last().and_then(|stage| stage.name.as_deref());
         let given = |name: &str| invocation.build_args.get(name).cloned();
@@ -135,35 +133,17 @@ impl Dockerfile {
             ("TARGETSTAGE", invocation.target.or(last_stage).unwrap_or("default")),
         ]
         .map(|(name, value)| (name, given(name).unwrap_or_else(|| value.to_owned())));
-        let mut variables = Variables::from(predefined);
+        let mut scope = Scope::new(self.escape);
+        scope.variables.extend(predefined);
         for arg in &self.args {
             let value = match (given(&arg.name), &arg.default) {
                 (Some(value), _) => value,
-                (None, Some(default)) => self.expand(default, &variables, arg.line)?,
+                (None, Some(default)) => scope.expand(default).map_err(|why| Mistake::new(arg.line, why))?,
                 (None, None) => continue,
             };
-            variables.insert(&arg.name, value);
+            scope.variables.insert(&arg.name, value);
         }
-        Ok(variables)
-    }
-
-    fn base(&self, stage: &Stage, variables: &Variables, platform: &Platform) -> Result<Reference, Mistake> {
-        let line = stage.line;
-        let name = self.expand(&stage.base, variables, line)?;
-        if name.is_empty() {
-            let hint = "declare its `ARG` before the first `FROM`, and give a default or a `--build-arg`";
-            return Err(Mistake::new(line, format!("`{}` is empty; {hint}", stage.base)));
-        }
-        let platform = match &stage.platform {
-            Some(text) => (self.expand(text, variables, line)?.parse::<Platform>())
-                .map_err(|error| Mistake::new(line, error.to_string()))?,
-            None => platform.clone(),
-        };
-        Ok(Reference { name, platform, line })
-    }
-
-    fn expand(&self, text: &str, variables: &Variables, line: u32) -> Result<String, Mistake> {
-        expand(text, variables, self.escape).map_err(|message| Mistake::new(line, message))
+        Ok(scope)
     }
 
     fn stage_of(&self, source: &Source) -> Result<Option<usize>, Mistake> {
@@ -179,5 +159,22 @@ impl Dockerfile {
     fn no_such_stage(&self, name: &str) -> Mistake {
         let hint = suggestion(name, self.stages.iter().filter_map(|stage| stage.name.as_deref()));
         Mistake::new(self.stages[0].line, format!("no stage `{name}`; {hint}"))
+    }
+}
+
+impl Stage {
+    fn base(&self, scope: &mut Scope, platform: &Platform) -> Result<Reference, Mistake> {
+        let blame = |message: String| Mistake::new(self.line, message);
+        let name = scope.expand(&self.base).map_err(blame)?;
+        if name.is_empty() {
+            let hint = "declare its `ARG` before the first `FROM`, and give a default or a `--build-arg`";
+            return Err(blame(format!("`{}` is empty; {hint}", self.base)));
+        }
+        let platform = match &self.platform {
+            Some(text) => (scope.expand(text).map_err(blame)?.parse::<Platform>())
+                .map_err(|error| blame(error.to_string()))?,
+            None => platform.clone(),
+        };
+        Ok(Reference { name, platform, line: self.line })
     }
 }

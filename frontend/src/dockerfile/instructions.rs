@@ -1,5 +1,7 @@
 //! From a Dockerfile's lines to its instructions: directives, comments, continuations and heredocs.
 
+use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::iter::Zip;
 use std::ops::RangeFrom;
 use std::str::Lines;
@@ -7,8 +9,12 @@ use std::str::Lines;
 use strum::{EnumString, VariantNames};
 
 use super::words;
+use crate::limits::at_most;
 use crate::problem::suggestion;
 use crate::recipe::Mistake;
+
+/// With its continuations, but without its heredocs.
+const MAX_INSTRUCTION_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(ascii_case_insensitive, serialize_all = "UPPERCASE")]
@@ -72,7 +78,7 @@ pub fn escape_character(text: &str) -> Result<char, Mistake> {
 }
 
 pub fn read(text: &str, escape: char) -> impl Iterator<Item = Result<Instruction, Mistake>> {
-    let mut reader = Reader { lines: text.lines().zip(1..), escape };
+    let mut reader = Reader { lines: text.lines().zip(1..), escape, last_places: OnceCell::new() };
     std::iter::from_fn(move || {
         let (text, line) = reader.joined_line()?;
         Some(reader.instruction(&text, line).map_err(|message| Mistake::new(line, message)))
@@ -86,6 +92,8 @@ pub fn is_blank_or_comment(line: &str) -> bool {
 struct Reader<'a> {
     lines: Zip<Lines<'a>, RangeFrom<u32>>,
     escape: char,
+    /// The number of the last line with each text, so that no search for a heredoc's end is in vain.
+    last_places: OnceCell<HashMap<&'a str, u32>>,
 }
 
 impl Reader<'_> {
@@ -105,6 +113,7 @@ impl Reader<'_> {
     }
 
     fn instruction(&mut self, text: &str, line: u32) -> Result<Instruction, String> {
+        at_most(MAX_INSTRUCTION_BYTES, text.len(), "bytes in one instruction")?;
         let (mut keyword, mut rest) = split_keyword(text)?;
         let is_deferred = keyword == Keyword::Onbuild;
         if is_deferred {
@@ -143,19 +152,26 @@ impl Reader<'_> {
             if name.is_empty() || name.contains('<') {
                 continue;
             }
-            let (name, mut after) = (words::unquote(name, '\\'), self.lines.clone());
-            let is_closed =
-                after.any(|(line, _)| line.trim_end_matches('\r').trim_start_matches(indentation) == name);
+            let name = words::unquote(name, '\\');
             // Only newer frontends take `<< WORD` for a heredoc. To older ones, `$((1 << 4))` is a sum.
-            if is_spaced && !is_closed {
+            if is_spaced && !self.is_ahead(&name) {
                 continue;
             }
-            self.lines = after;
-            if !is_closed {
+            if !self
+                .lines
+                .any(|(line, _)| line.trim_end_matches('\r').trim_start_matches(indentation) == name)
+            {
                 return Err(format!("this heredoc has no closing line `{name}`"));
             }
         }
         Ok(())
+    }
+
+    fn is_ahead(&self, text: &str) -> bool {
+        let places =
+            || self.lines.clone().map(|(line, number)| (line.trim_end_matches('\r'), number)).collect();
+        let last = self.last_places.get_or_init(places).get(text);
+        last.zip(self.lines.clone().next()).is_some_and(|(&last, (_, next))| last >= next)
     }
 }
 

@@ -16,10 +16,15 @@ use instructions::{Instruction, Keyword};
 pub use kind::Kind;
 pub use recipes::{RECIPE_FILE, RecipeUse};
 
-use crate::recipe::Mistake;
+use crate::limits::at_most;
+use crate::recipe::{MAX_MISTAKES, Mistake};
 
 /// The most that any daemon passes to its own Dockerfile frontend.
 pub const MAX_BYTES: usize = 16 << 20;
+const MAX_LINES: usize = 100_000;
+const MAX_STAGES: usize = 1000;
+/// Arguments before the first `FROM`, and uses of `--from` and `from=`.
+const MAX_NAMES: usize = 10_000;
 
 #[derive(Debug)]
 pub struct Dockerfile {
@@ -27,6 +32,8 @@ pub struct Dockerfile {
     /// Those before the first `FROM`, which alone can reach one.
     args: Vec<Arg>,
     stages: Vec<Stage>,
+    /// Towards [`MAX_NAMES`].
+    names: usize,
 }
 
 #[derive(Debug)]
@@ -60,15 +67,36 @@ struct Source {
 impl Dockerfile {
     pub fn parse(data: &[u8]) -> Result<Self, Vec<Mistake>> {
         let text = decode(data);
-        let escape = instructions::escape_character(&text).map_err(|mistake| vec![mistake])?;
-        let mut dockerfile = Self { escape, args: Vec::new(), stages: Vec::new() };
-        let mut mistakes: Vec<_> = instructions::read(&text, escape)
-            .filter_map(|instruction| instruction.and_then(|instruction| dockerfile.add(&instruction)).err())
-            .collect();
+        Self::read(&text).map_err(|mistakes| cause_in_saving(&text).map_or(mistakes, |cause| vec![cause]))
+    }
+
+    fn read(text: &str) -> Result<Self, Vec<Mistake>> {
+        at_most(MAX_LINES, text.lines().count(), "lines").map_err(|excess| vec![Mistake::new(1, excess)])?;
+        let escape = instructions::escape_character(text).map_err(|mistake| vec![mistake])?;
+        let mut dockerfile = Self { escape, args: Vec::new(), stages: Vec::new(), names: 0 };
+        let mut mistakes = Vec::new();
+        for instruction in instructions::read(text, escape) {
+            let added = instruction.and_then(|instruction| {
+                dockerfile.add(&instruction)?;
+                Ok(instruction.line)
+            });
+            match added {
+                Ok(line) => dockerfile.check_limits().map_err(|excess| vec![Mistake::new(line, excess)])?,
+                Err(mistake) => mistakes.push(mistake),
+            }
+            if mistakes.len() == MAX_MISTAKES {
+                break;
+            }
+        }
         if mistakes.is_empty() && dockerfile.stages.is_empty() {
             mistakes.push(Mistake::new(1, "a Dockerfile needs a `FROM` line"));
         }
         if mistakes.is_empty() { Ok(dockerfile) } else { Err(mistakes) }
+    }
+
+    fn check_limits(&self) -> Result<(), String> {
+        at_most(MAX_STAGES, self.stages.len(), "stages")?;
+        at_most(MAX_NAMES, self.names, "global arguments and uses of `from`")
     }
 
     pub fn has_stage(&self, name: &str) -> bool {
@@ -91,12 +119,17 @@ impl Dockerfile {
                     let (name, default) = word.split_once('=').unzip();
                     Arg { name: name.unwrap_or(word).to_owned(), default: default.map(str::to_owned), line }
                 }));
+                self.names = self.args.len();
             }
             (_, None) => return Err(Mistake::new(line, "only `ARG` can come before the first `FROM`")),
-            (_, Some(stage)) if instruction.is_deferred => {
-                stage.sources_of_children.extend(sources(instruction)?)
+            (_, Some(stage)) => {
+                let sources = sources(instruction)?;
+                self.names += sources.len();
+                match instruction.is_deferred {
+                    true => stage.sources_of_children.extend(sources),
+                    false => stage.sources.extend(sources),
+                }
             }
-            (_, Some(stage)) => stage.sources.extend(sources(instruction)?),
         }
         Ok(())
     }
@@ -118,6 +151,21 @@ impl Dockerfile {
             _ => Err(Mistake::new(from.line, "write `FROM IMAGE` or `FROM IMAGE AS NAME`")),
         }
     }
+}
+
+/// What would explain all the mistakes of a file at once.
+fn cause_in_saving(text: &str) -> Option<Mistake> {
+    if text.contains('\0') {
+        return Some(Mistake::of_encoding(1));
+    }
+    let has_bare_return = |line: &str| line.trim_end().contains('\r');
+    Mistake::of_merge(text).or_else(|| {
+        Mistake::first_in(
+            text,
+            has_bare_return,
+            "a line ends in a carriage return alone; save it with LF or CRLF",
+        )
+    })
 }
 
 fn sources(instruction: &Instruction) -> Result<Vec<Source>, Mistake> {

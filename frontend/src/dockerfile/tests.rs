@@ -52,6 +52,7 @@ fn images_are_found_in_every_spelling() {
         ("FROM a\nRUN <<ONE cat - 3<<-'T O'\nFROM no\nONE\nFROM no\n\tT O\nCOPY --from=b / /", "a b"),
         ("FROM a\nONBUILD COPY <<\"END\" /x\r\nFROM no \\\r\nEND\r\nRUN cat << END\nFROM no\nEND", "a"),
         ("FROM a\nRUN echo $((1 << 4)) \"<<NO\" <<<no\nCOPY --from=b / /", "a b"),
+        ("FROM a\nRUN cat << A\nA\nRUN echo 1 << A\nCOPY <<B /\n<<<<<<< ours\nB\nCOPY --from=b / /", "a b"),
         ("FROM scratch\nCOPY --from=scratch / /", ""),
     ] {
         assert_eq!(Build::default().images(text), images, "{text}");
@@ -121,6 +122,9 @@ fn mistakes_have_their_lines() {
         ("ARG BASE\nFROM $BASE AS unused\nFROM a", 2, "`$BASE` is empty"),
         ("FROM --platform=$NONE a", 1, "not a platform"),
         ("FROM a\nCOPY --from=$B / /", 2, "add a stage"),
+        ("FROM a\n<<<<<<< HEAD\nRUN a\n=======\nRUN b\n>>>>>>> b", 2, "a merge left a conflict"),
+        ("# a comment\rFROM a\rRUN b\r", 1, "carriage return alone"),
+        ("F\0R\0O\0M\0 \0a\0\n\0", 1, "save the file as UTF-8"),
         ("FROM a\nCOPY --from=3 / /", 2, "no stage 3"),
         ("\nFROM recipe AS recipe\nRUN true", 2, "another name"),
         ("FROM recipe\nCOPY --from=recipe:latest / /", 2, "another name"),

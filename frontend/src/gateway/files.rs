@@ -6,7 +6,7 @@ use gpufile_llb::gateway::{BuildError, Gateway};
 use super::failure::quote_mistakes;
 use crate::dockerfile::{Kind, MAX_BYTES, RECIPE_FILE};
 use crate::lock::{self, Lock, Subject};
-use crate::recipe;
+use crate::recipe::{self, Recipe};
 
 pub struct Files<'a> {
     gateway: &'a Gateway,
@@ -45,7 +45,8 @@ impl<'a> Files<'a> {
     pub async fn subject(&self, options: &Options, file: &BuildFile) -> Result<Subject, BuildError> {
         let kind = if file.source == self.main.source { self.kind } else { Kind::Recipe };
         let recipe = self.siblings.read(self.gateway, RECIPE_FILE, recipe::MAX_BYTES).await?;
-        let recipe = recipe.as_ref().map(|recipe| recipe.source.data.as_slice());
+        // Its mistakes count only once it is locked itself.
+        let recipe = recipe.and_then(|recipe| Recipe::parse(&recipe.source.data).ok());
         Subject::parse(kind, &file.source.data, options.get("source").unwrap_or_default(), recipe)
             .map_err(|mistakes| quote_mistakes(&mistakes, &file.source))
     }

@@ -4,6 +4,7 @@
 
 mod changes;
 mod keep;
+mod soundness;
 #[cfg(test)]
 mod tests;
 mod wants;
@@ -19,8 +20,9 @@ pub use wants::{Build, Subject, Want};
 
 use crate::arch::Arch;
 use crate::image_name::PinnedImage;
+use crate::limits::{abridged, at_most};
 use crate::problem::listed;
-use crate::recipe::Mistake;
+use crate::recipe::{MAX_MISTAKES, Mistake};
 use crate::resolve::{DistroFiles, Resolved, Stack, Toolchain};
 use crate::tags::Rebuild;
 
@@ -30,6 +32,7 @@ pub const MAX_BYTES: usize = 16 << 20;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lock {
+    format: Format,
     /// The ways in which the file is built. Entries that none of them needs are dropped.
     pub builds: BTreeSet<Build>,
     /// The platforms of the builders that have written this lock.
@@ -67,12 +70,29 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// The format comes first in the file, and is read before anything else is.
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
+/// Always [`FORMAT`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "u32", into = "u32")]
+struct Format;
+
+impl TryFrom<u32> for Format {
+    type Error = String;
+
+    fn try_from(number: u32) -> Result<Self, String> {
+        if number == FORMAT { Ok(Self) } else { Err(format!("there is no format {number}")) }
+    }
+}
+
+impl From<Format> for u32 {
+    fn from(Format: Format) -> Self {
+        FORMAT
+    }
+}
+
+/// All that a lock from a newer gpufile is sure to have.
+#[derive(Deserialize)]
+struct AnyFormat {
     format: u32,
-    #[serde(flatten)]
-    contents: T,
 }
 
 /// The name of a build file's lock, in the same folder.
@@ -83,32 +103,35 @@ pub fn file_name(build_file: &str) -> String {
 
 impl Lock {
     pub fn parse(name: &str, data: &[u8]) -> Result<Self, String> {
-        let refusal = |why: &str| format!("{name} {why}; restore it, or delete it and run `gpufile lock`");
+        let refusal =
+            |why: &str| abridged(format!("{name} {why}; restore it, or delete it and run `gpufile lock`"));
+        let damaged = |why: String| refusal(&format!("is damaged ({why})"));
+        let too_large = |excess| format!("{name} has {excess}; lock fewer builds, or split the build file");
+        at_most(MAX_BYTES, data.len(), "bytes").map_err(too_large)?;
         let text = std::str::from_utf8(data).map_err(|_| refusal("is not UTF-8 text"))?;
         let text = text.trim_start_matches('\u{feff}');
         if text.trim().is_empty() {
             return Err(refusal("is empty, as it is after a shell has redirected output into it"));
         }
-        if let Some(line) = text.lines().position(|line| line.starts_with("<<<<<<<")) {
-            let remedy = "take one side whole, then run `gpufile lock`";
-            return Err(format!("{name}:{}: a merge left a conflict here; {remedy}", line + 1));
+        if let Some(conflict) = Mistake::of_merge(text) {
+            return Err(format!("{}; take one side whole, then run `gpufile lock`", conflict.describe(name)));
         }
-        let damaged = |error: serde_json::Error| refusal(&format!("is damaged ({error})"));
-        let format = serde_json::from_str::<Versioned<()>>(text).map_err(damaged)?.format;
-        if format > FORMAT {
-            return Err(format!(
-                "{name} has format {format}, from a newer gpufile; this one reads up to {FORMAT}"
-            ));
-        }
-        serde_json::from_str::<Versioned<Self>>(text).map(|file| file.contents).map_err(damaged)
+        let lock: Self = serde_json::from_str(text).map_err(|error| match serde_json::from_str(text) {
+            Ok(AnyFormat { format }) if format > FORMAT => {
+                format!("{name} has format {format}, from a newer gpufile; this one reads up to {FORMAT}")
+            }
+            _ => damaged(error.to_string()),
+        })?;
+        lock.check_limits().map_err(too_large)?;
+        lock.check_soundness().map_err(damaged)?;
+        Ok(lock)
     }
 
     /// The same lock always gives the same text.
     pub fn to_text(&self) -> String {
-        let mut contents = self.clone();
-        contents.entries.sort_by_cached_key(|entry| entry.request.key());
-        let text = serde_json::to_string_pretty(&Versioned { format: FORMAT, contents });
-        text.expect("a lock has only text keys") + "\n"
+        let mut sorted = self.clone();
+        sorted.entries.sort_by_cached_key(|entry| entry.request.key());
+        serde_json::to_string_pretty(&sorted).expect("a lock has only text keys") + "\n"
     }
 
     /// This lock, for these builds and this builder too, and no longer for targets that are gone.
@@ -173,7 +196,7 @@ impl Lock {
         let wants = self
             .widened(subject, &builds.iter().map(on_locked_platforms).collect_vec(), builder)?
             .wants(subject)?;
-        Ok(wants.iter().filter_map(|want| self.covering(want).err()).unique().collect())
+        Ok(wants.iter().filter_map(|want| self.covering(want).err()).take(MAX_MISTAKES).unique().collect())
     }
 
     /// None if the pins have no stack.

@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::components::Component;
@@ -60,6 +61,51 @@ fn a_lock_that_cannot_be_used_says_why() {
 }
 
 #[test]
+fn damage_is_shown_on_its_own_line() {
+    let line = FORMAT_1.lines().position(|line| line.contains(r#""runtime""#)).unwrap() + 1;
+    let damaged = FORMAT_1.replacen(r#""runtime""#, r#""runtim""#, 1);
+    let refusal = Lock::parse("a.lock", damaged.as_bytes()).unwrap_err();
+    assert!(refusal.contains(&format!(" at line {line} ")), "{refusal}");
+}
+
+/// The released lock with another value in one place.
+fn edited(pointer: &str, value: Value) -> Result<Lock, String> {
+    let mut lock: Value = serde_json::from_str(FORMAT_1).unwrap();
+    *lock.pointer_mut(pointer).unwrap() = value;
+    Lock::parse("a.lock", lock.to_string().as_bytes())
+}
+
+#[test]
+fn an_edit_that_planning_could_not_trust_is_refused() {
+    let (path, name) = ("is not an absolute path", "is not a package's name");
+    for (pointer, value, cause) in [
+        ("0/pins/stack/setup/files/0/path", json!("--target-directory=/"), path),
+        ("0/pins/stack/setup/links", json!({"-f": "a"}), path),
+        ("0/pins/stack/layout/links/~1bin", json!("/../a"), path),
+        ("3/pins/stack/repairs/0/path", json!("/etc/../../a"), path),
+        ("3/pins/stack/archives/0/extract/0/to", json!("../a"), path),
+        ("0/pins/stack/vendor/0/name", json!("../a"), name),
+        ("0/pins/stack/remove", json!(["--force-all"]), name),
+        ("1/pins/stack/vendor/0/borrowed/version", json!("1\nEssential: yes"), name),
+        ("2/pins/stack/prebuilt/0/packages/0/requires/0/0/name", json!("a\nb: c"), "part of a dependency"),
+        ("3/pins/stack/repairs/0/contents", json!({"base64": "!"}), "impossible contents"),
+        ("0/pins/stack/builds/1/configure", json!(["CC=other"]), "not those of the request"),
+        ("2/pins/stack/prebuilt/0/component", json!("cuda"), "cuda comes only from NVIDIA"),
+        ("0/pins/stack/versions", json!({}), "rdma-core has no version"),
+        ("0/pins/stack/platform", json!("linux/arm64"), "for another platform"),
+        ("0/pins/base/digest", json!(null), "the base has no digest"),
+        ("0/request", json!(released().entries[2].request), "not those of the request"),
+        ("2/request", json!(released().entries[0].request), "there are two, and they differ"),
+    ] {
+        let refusal = edited(&format!("/entries/{pointer}"), value).unwrap_err();
+        assert!(
+            refusal.starts_with("a.lock is damaged (in the entry for ") && refusal.contains(cause),
+            "{refusal}"
+        );
+    }
+}
+
+#[test]
 fn a_lock_is_named_for_its_file() {
     let names = ["gpufile.yaml", "sub/a.b.yaml", "Dockerfile", "gpu.Dockerfile"].map(file_name);
     assert_eq!(names, ["gpufile.lock", "a.b.lock", "Dockerfile.lock", "gpu.Dockerfile.lock"]);
@@ -87,7 +133,7 @@ fn private_arguments_are_not_recorded() {
 
 #[test]
 fn a_dockerfiles_build_keeps_the_arguments_that_its_recipe_reads() {
-    let recipe = b"args: {CUDA: 12}\nbase: a\ncuda: $CUDA";
+    let recipe = crate::recipe::Recipe::parse(b"args: {CUDA: 12}\nbase: a\ncuda: $CUDA").unwrap();
     let subject = Subject::parse(Kind::Dockerfile, b"FROM recipe", "", Some(recipe)).unwrap();
     let given = with_args(&[("CUDA", "11"), ("TOKEN", "hush")]);
     assert_eq!(subject.essential(&given, &amd64()).unwrap().args, with_args(&[("CUDA", "11")]).args);
@@ -149,5 +195,25 @@ proptest! {
         let sorted = Lock { builds: [Build { args, ..Build::default() }].into(), ..released() };
         let text = Lock { entries, ..sorted.clone() }.to_text();
         prop_assert_eq!(Lock::parse("a.lock", text.as_bytes()), Ok(sorted));
+    }
+
+    #[test]
+    fn a_written_lock_still_covers_the_recipe_that_it_was_made_for(
+        version in "latest|v?[0-9]{1,3}([.][0-9]{1,2}){0,3}",
+        switch in "(, static: (true|false))?(, compat: (true|false))?(, libraries: \\[(cuFFT, libcublas)?\\])?",
+        flag in "[A-Z]=[^$\\p{C}]{0,8}",
+        packages in prop::collection::vec("[a-z][a-z0-9+.]{0,4}(=[0-9]:[0-9a-z~^-]{1,4})?", 0..4),
+        more in "(driver: 470[.]82[.]01\n)?(gpus: \\[7[.]0, sm_90a\\]\n)?(flavor: devel\n)?(rdma-core: 56\n)?",
+    ) {
+        let request = want(&format!(
+            "base: a\ncuda: {{version: {version}{switch}}}\nucx: {{version: 1, configure: [{}]}}\npackages: {}\n{more}",
+            json!(flag),
+            json!(packages),
+        ));
+        let pins = Pins::of_image(released().entries.remove(0).pins.base);
+        let lock = Lock { entries: vec![Entry { request: request.clone(), pins, when_rebuilt: None }], ..released() };
+        let read = Lock::parse("a.lock", lock.to_text().as_bytes()).unwrap();
+        prop_assert!(read.covering(&request).is_ok());
+        prop_assert_eq!(read.to_text(), lock.to_text());
     }
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::dockerfile::{Dockerfile, Invocation, Kind, Reach, Reference, chosen_frontend};
 use crate::image_name::ImageName;
 use crate::recipe::{Mistake, Recipe};
-use crate::request::{Contents, Request};
+use crate::request::Contents;
 
 /// One way of building a file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -90,27 +90,32 @@ pub enum Subject {
 #[derive(Debug, Default, PartialEq)]
 pub struct Wants {
     pub own: Vec<Want>,
-    /// The targets and platforms of the recipe that a Dockerfile starts from, which has its own lock.
-    of_recipe: Vec<(Option<String>, Platform)>,
-    /// What that lock has to cover for them.
-    in_recipe: Vec<Want>,
+    /// The recipe that a Dockerfile starts from has its own lock.
+    of_recipe: Vec<RecipeWant>,
+}
+
+#[derive(Debug, PartialEq)]
+struct RecipeWant {
+    target: Option<String>,
+    platform: Platform,
+    /// What that lock has to cover; none if the recipe has mistakes.
+    want: Option<Want>,
 }
 
 impl Subject {
-    /// `own_image` is the name of the gpufile image that builds it. Mistakes in the `recipe` beside it
-    /// count only once that is locked.
+    /// `own_image` is the name of the gpufile image that builds it, and `recipe` the one beside it.
     pub fn parse(
         kind: Kind,
         data: &[u8],
         own_image: &str,
-        recipe: Option<&[u8]>,
+        recipe: Option<Recipe>,
     ) -> Result<Self, Vec<Mistake>> {
         Ok(match kind {
             Kind::Recipe => Self::Recipe(Recipe::parse(data)?),
             Kind::Dockerfile => Self::Dockerfile {
                 dockerfile: Dockerfile::parse(data)?,
                 frontend: chosen_frontend(data, own_image),
-                recipe: recipe.and_then(|data| Recipe::parse(data).ok()),
+                recipe,
             },
         })
     }
@@ -166,7 +171,11 @@ impl Subject {
     /// The builds of the recipe that this build of a Dockerfile causes.
     pub fn recipe_builds(&self, build: &Build, builder: &Platform) -> Result<Vec<Build>, Vec<Mistake>> {
         let uses = self.wants(&self.essential(build, builder)?, builder)?.of_recipe.into_iter();
-        let of_recipe = |(target, platform)| Build { target, platforms: [platform].into(), ..build.clone() };
+        let of_recipe = |RecipeWant { target, platform, .. }| Build {
+            target,
+            platforms: [platform].into(),
+            ..build.clone()
+        };
         Ok(uses.map(of_recipe).collect())
     }
 
@@ -203,13 +212,15 @@ impl Subject {
                 for image in &images {
                     match image.recipe() {
                         Some(used) => {
-                            wants.of_recipe.push((used.target.map(Into::into), image.platform.clone()));
                             let request =
-                                recipe.iter().flat_map(|recipe| recipe.request(used.target, &build.args));
-                            let want = |(request, _): (Request, _)| {
-                                Want::new(&request.base, Some(&request.contents), &image.platform)
-                            };
-                            wants.in_recipe.extend(request.map(want));
+                                recipe.as_ref().and_then(|it| it.request(used.target, &build.args).ok());
+                            wants.of_recipe.push(RecipeWant {
+                                target: used.target.map(Into::into),
+                                platform: image.platform.clone(),
+                                want: request.map(|(request, _)| {
+                                    Want::new(&request.base, Some(&request.contents), &image.platform)
+                                }),
+                            });
                         }
                         None => {
                             let name = image

@@ -1,5 +1,6 @@
 //! `gpufile.yaml`: from its text to a [`Request`].
 
+mod mistake;
 mod outline;
 mod reader;
 mod request;
@@ -8,40 +9,26 @@ mod schema;
 mod tests;
 mod yaml;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+pub use mistake::{MAX_MISTAKES, Mistake};
 pub use schema::SCHEMA;
 use yaml::{Entry, Node, Value};
 
 use crate::components::Component;
+use crate::limits::at_most;
 use crate::problem::{Key, suggestion};
 use crate::request::Request;
 
 /// Options for which `false` is a value, and not a removal.
 const SWITCHES: [&str; 2] = ["static", "compat"];
 pub const MAX_BYTES: usize = 1 << 20;
-
-/// Something wrong on one line of a build file.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Mistake {
-    pub line: u32,
-    pub message: String,
-}
-
-impl Mistake {
-    pub fn new(line: u32, message: impl Into<String>) -> Self {
-        Self { line, message: message.into() }
-    }
-
-    pub fn describe(&self, file_name: &str) -> String {
-        format!("{file_name}:{}: {}", self.line, self.message)
-    }
-}
+const MAX_TARGETS: usize = 256;
 
 /// The line that each part of a request came from.
 pub type Lines = BTreeMap<Key, u32>;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Recipe {
     top: Vec<Entry>,
     targets: Vec<Entry>,
@@ -56,7 +43,7 @@ impl Recipe {
         let Value::Map(mut top) = document.value else {
             return Err(vec![Mistake::new(
                 document.line,
-                "a recipe is a map of keys, such as `base: ubuntu:22.04`",
+                "a recipe is a map of keys, such as `base: ubuntu:22.04`, with a space after each key's colon",
             )]);
         };
         let targets = match top.extract_if(.., |entry| entry.key == "targets").next() {
@@ -66,6 +53,8 @@ impl Recipe {
                 return Err(vec![Mistake::new(other.line, "`targets` takes a map from names to keys")]);
             }
         };
+        at_most(MAX_TARGETS, targets.len(), "targets")
+            .map_err(|excess| vec![Mistake::new(targets[MAX_TARGETS].line, excess)])?;
         Ok(Self { top, targets })
     }
 
@@ -104,11 +93,14 @@ impl Recipe {
 
     /// Every mistake in all that can be built.
     pub fn check(&self, build_args: &BTreeMap<String, String>) -> Vec<Mistake> {
-        let mut mistakes: Vec<_> =
-            self.buildable().filter_map(|target| self.request(target, build_args).err()).flatten().collect();
-        mistakes.sort();
-        mistakes.dedup();
-        mistakes
+        let mut mistakes = BTreeSet::new();
+        for target in self.buildable() {
+            mistakes.extend(self.request(target, build_args).err().into_iter().flatten());
+            if mistakes.len() >= MAX_MISTAKES {
+                break;
+            }
+        }
+        mistakes.into_iter().take(MAX_MISTAKES).collect()
     }
 
     /// Says what is wrong with `name`, if it is not that of a target.

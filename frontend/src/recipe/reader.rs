@@ -4,24 +4,25 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::str::FromStr;
 
-use super::Mistake;
 use super::yaml::{Entry, Node, Value};
+use super::{MAX_MISTAKES, Mistake};
+use crate::limits::{Allowance, fits_in_a_value};
 use crate::problem::suggestion;
 use crate::template::{Template, is_variable_name};
-
-/// Arguments can be built from earlier ones, so without a limit each line could double the size.
-const MAX_VALUE_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
 pub struct Reader {
     /// An argument without a default has no value until the user gives one.
     args: BTreeMap<String, Option<String>>,
+    allowance: Allowance,
     pub mistakes: Vec<Mistake>,
 }
 
 impl Reader {
     pub fn refuse<T>(&mut self, line: u32, message: impl Into<String>) -> Option<T> {
-        self.mistakes.push(Mistake::new(line, message));
+        if self.mistakes.len() < MAX_MISTAKES {
+            self.mistakes.push(Mistake::new(line, message));
+        }
         None
     }
 
@@ -42,7 +43,8 @@ impl Reader {
     }
 
     pub fn only_keys(&mut self, entries: &[Entry], known: &[&str]) {
-        for Entry { key, line, .. } in entries.iter().filter(|entry| !known.contains(&entry.key.as_str())) {
+        let unknown = entries.iter().filter(|entry| !known.contains(&entry.key.as_str()));
+        for Entry { key, line, .. } in unknown.take(MAX_MISTAKES) {
             self.refuse::<()>(
                 *line,
                 format!("unknown key `{key}`; {}", suggestion(key, known.iter().copied())),
@@ -72,6 +74,9 @@ impl Reader {
 
     /// With the arguments filled in, and other variables left.
     pub fn template(&mut self, key: &str, node: &Node) -> Option<Template> {
+        if self.mistakes.len() >= MAX_MISTAKES || self.allowance.is_overdrawn() {
+            return None;
+        }
         let written = match &node.value {
             Value::Text(text) => text,
             Value::False => "false",
@@ -83,18 +88,21 @@ impl Reader {
         if written.contains('\0') {
             return self.refuse(node.line, format!("`{key}` holds a NUL character"));
         }
-        let template: Template =
-            written.parse().map_or_else(|error: String| self.refuse(node.line, error), Some)?;
-        let size = std::cell::Cell::new(written.len());
-        let filled = template.substitute(|name| {
-            let value = self.args.get(name)?.as_deref()?;
-            size.set(size.get() + value.len());
-            (size.get() <= MAX_VALUE_BYTES).then_some(value)
-        });
-        if size.get() > MAX_VALUE_BYTES {
-            return self.refuse(node.line, format!("`{key}` is longer than {} KiB", MAX_VALUE_BYTES >> 10));
+        self.fill_in(key, written).map_or_else(|message| self.refuse(node.line, message), Some)
+    }
+
+    fn fill_in(&mut self, key: &str, written: &str) -> Result<Template, String> {
+        let too_long = |excess| format!("`{key}` {excess}");
+        fits_in_a_value(written.len()).map_err(too_long)?;
+        let template: Template = written.parse()?;
+        if let Some(name) = template.variables().find(|name| self.args.get(*name) == Some(&None)) {
+            return Err(format!(
+                "`{name}` has no value; give it a default, or pass `--build-arg {name}=...`"
+            ));
         }
-        Some(filled)
+        let lookup = |name: &str| self.args.get(name)?.as_deref();
+        self.allowance.spend(template.length_with(lookup)).map_err(too_long)?;
+        Ok(template.substitute(lookup))
     }
 
     pub fn text(&mut self, key: &str, node: &Node) -> Option<String> {
@@ -102,14 +110,8 @@ impl Reader {
             Ok(text) => return Some(text),
             Err(name) => name,
         };
-        let message = match self.args.contains_key(&name) {
-            true => format!("`{name}` has no value; give it a default, or pass `--build-arg {name}=...`"),
-            false => {
-                let hint = suggestion(&name, self.args.keys().map(String::as_str));
-                format!("`{name}` is not declared under `args`; {hint}")
-            }
-        };
-        self.refuse(node.line, message)
+        let hint = suggestion(&name, self.args.keys().map(String::as_str));
+        self.refuse(node.line, format!("`{name}` is not declared under `args`; {hint}"))
     }
 
     pub fn parsed<T: FromStr<Err: Display>>(&mut self, key: &str, node: &Node) -> Option<T> {

@@ -119,7 +119,7 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
         url: url.and_then(|url| reader.parsed("url", &url.node)),
         sha256: entry(options, "sha256").and_then(|sum| reader.parsed("sha256", &sum.node)),
         configure: entry(options, "configure")
-            .map_or(Vec::new(), |flags| reader.list(flags).into_iter().map(|(_, flag)| flag).collect()),
+            .map_or(Vec::new(), |flags| reader.list(flags).into_iter().map(|(_, Flag(flag))| flag).collect()),
         libraries: entry(options, "libraries").and_then(|names| match names.node.value {
             Value::Empty => reader
                 .refuse(names.line, "`libraries` has no value; leave it out for all, or write `[]` for none"),
@@ -129,11 +129,10 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
         compat: switch(reader, options, "compat"),
         version: reader.parsed(&component.to_string(), &version.node)?,
     };
-    let has_own_source = url.is_some() || request.sha256.is_some();
     let address = request.url.as_deref().unwrap_or("https://");
     let complaint = match request.version {
         Wanted::Distro if component != Component::RdmaCore => "only `rdma-core` can be `distro`",
-        Wanted::Distro | Wanted::Latest if has_own_source => {
+        Wanted::Distro | Wanted::Latest if request.has_own_source() => {
             "`url` and `sha256` need the number of the version"
         }
         _ if request.from == Some(Origin::Release) && request.has_build_options() => {
@@ -141,6 +140,9 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
         }
         _ if fetch::shown(address) != address => {
             "`url` cannot hold a user or password, which would end up in caches"
+        }
+        _ if address.contains(|c: char| c.is_whitespace() || c.is_control()) => {
+            "`url` cannot hold a space; write `%20`"
         }
         _ if address.starts_with("https://") => return Some(request),
         _ if !address.starts_with("http://") => "`url` must start with `https://` or `http://`",
@@ -158,7 +160,7 @@ fn switch(reader: &mut Reader, options: &[Entry], key: &str) -> Option<bool> {
 
 fn read_env(reader: &mut Reader, entry: &Entry, lines: &mut Lines) -> IndexMap<String, Template> {
     let variables = reader.map(entry).iter().filter_map(|Entry { key, line, node }| {
-        if key.is_empty() || key.contains(['=', '\0']) {
+        if key.contains('=') {
             return reader
                 .refuse(*line, format!("`{key}` cannot be the name of a variable; write `NAME: VALUE`"));
         }
@@ -166,6 +168,22 @@ fn read_env(reader: &mut Reader, entry: &Entry, lines: &mut Lines) -> IndexMap<S
         Some((key.clone(), reader.template(key, node)?))
     });
     variables.collect()
+}
+
+/// One argument of `configure`. Its value may have spaces, as in `CFLAGS=-O2 -g`.
+struct Flag(String);
+
+impl FromStr for Flag {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_option =
+            |word: &str| ["--with", "--enable", "--disable"].iter().any(|it| word.starts_with(it));
+        match text.is_empty() || text.split_whitespace().skip(1).any(is_option) {
+            true => Err(format!("`{text}` is not one flag; give each flag its own list item")),
+            false => Ok(Self(text.to_owned())),
+        }
+    }
 }
 
 /// One of CUDA's libraries, also as `cuBLAS` or `libcublas`.

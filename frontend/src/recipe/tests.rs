@@ -117,9 +117,42 @@ fn broken_yaml_names_the_cause() {
 }
 
 #[test]
+fn slips_of_editing_name_their_cause() {
+    for (text, cause) in [
+        ("base: a\n<<<<<<< HEAD\ncuda: 12\n=======", "f:2: a merge left a conflict here"),
+        ("base: a\ncuda:12.4\n", "put a space after the key's colon"),
+        ("base:a\ncuda:12.4\n", "with a space after each key's colon"),
+        ("base: a\ncuda:\u{a0}12.4\n", "this line has a no-break space"),
+        ("base: a\nenv:\n\tA: b\n", "use spaces in place of tabs"),
+        ("base: a\nenv:\n \u{a0}A: b\n", r"f:3: the key `\u{a0}A` has an invisible character"),
+        ("base: a\nlabels: {'': b}", "f:2: a key must be a word"),
+    ] {
+        assert!(mistakes(text)[0].contains(cause), "{:?}", mistakes(text));
+    }
+}
+
+#[test]
+fn a_recipe_can_have_all_that_its_limits_allow() {
+    let targets = |count| {
+        let lines = (0..count).map(|n| format!("  t{n}: {{<<: *all, labels: {{n: {n}}}}}\n"));
+        let shared = "{cuda: 12.4, cudnn: 9, nccl: 2, packages: [git, jq, make], env: {A: b, C: d}}";
+        format!("base: a\ntargets:\n  all: &all {shared}\n{}", lines.collect::<String>())
+    };
+    assert_eq!(read(&targets(255), Some("t254"), &[]).unwrap()["labels"]["n"], "254");
+    assert_eq!(mistakes(&targets(256)), ["f:259: more targets than the limit of 256"]);
+}
+
+#[test]
+fn a_flag_for_configure_can_have_spaces_in_its_value() {
+    let flags = ["CFLAGS=-O2 -g", "--with-nvcc-gencode=-gencode=a -gencode=b"];
+    let request = read(&format!("base: a\nucx: {{version: 1, configure: {flags:?}}}"), None, &[]).unwrap();
+    assert_eq!(request["components"]["ucx"]["configure"], json!(flags));
+}
+
+#[test]
 fn growth_is_refused() {
     let aliases: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}]\n", m = n - 1)).collect();
-    assert!(mistakes(&format!("a0: &a0 x\n{aliases}"))[0].contains("aliases expand to more than 8 MiB"));
+    assert!(mistakes(&format!("a0: &a0 x\n{aliases}"))[0].contains("than the limit of 20000"));
     assert!(mistakes(&format!("a: {}{}", "[".repeat(40), "]".repeat(40)))[0].contains("nested more than 32"));
     let args: String = (1..40).map(|n| format!("  A{n}: $A{m}$A{m}\n", m = n - 1)).collect();
     assert!(mistakes(&format!("base: a\nargs:\n  A0: x\n{args}"))[0].contains("longer than 64 KiB"));
@@ -166,6 +199,9 @@ fn ambiguous_or_unsafe_values_are_refused() {
         ("ucx: {version: 1.16, from: src}", "unknown origin `src`; known: release, source"),
         ("ucx: {version: 1.16, from: release, configure: [--with-dc]}", "cannot go with `from: release`"),
         ("rdma-core: {version: 56, from: source}", "unknown key `from`"),
+        ("ucx: {version: 1.16, configure: --with-dc=yes --with-rc}", "give each flag its own list item"),
+        ("ucx: {version: 1.2.3, url: 'https://a/b c'}", "cannot hold a space"),
+        ("args: {PATH: }\nenv: {A: $PATH}", "`PATH` has no value; give it a default"),
         ("platforms: linux/amd64,linux/arm64", "write a list"),
         ("ucx: {version: 1.2.3, url: 'https://me:secret@a/b'}", "cannot hold a user or password"),
     ] {

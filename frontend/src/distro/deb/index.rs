@@ -1,9 +1,6 @@
 //! A flat apt repository, as NVIDIA publishes them.
 
-use std::fs::File;
-use std::io::BufReader;
-
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result};
 use deb822_fast::{Deb822, Paragraph};
 use itertools::Itertools;
 
@@ -11,7 +8,7 @@ use super::{field, read_record};
 use crate::arch::Arch;
 use crate::distro::Available;
 use crate::fetch::{Download, SignedFolder, Signer};
-use crate::tree::decompress;
+use crate::{index_file, plain};
 
 pub const START: &str = "Release";
 const INDEX: &str = "Packages.gz";
@@ -24,8 +21,7 @@ pub fn read(folder: &SignedFolder, arch: Arch) -> Result<(Vec<Available>, Signer
         None => folder.read_detached(START, "gpg")?,
     };
     let index = find_index(&release, url).with_context(|| format!("cannot read {url}{START}"))?;
-    let text = decompress(BufReader::new(File::open(fetcher.get(&index)?)?))?;
-    let stanzas = Deb822::iter_paragraphs_from_reader(BufReader::new(text));
+    let stanzas = Deb822::iter_paragraphs_from_reader(index_file::open(&index, fetcher)?);
     let for_arch =
         |stanza: &Paragraph| stanza.get("Architecture").is_some_and(|a| a == arch.deb() || a == "all");
     let packages = stanzas.filter_ok(for_arch).map(|stanza| available(&stanza?, url));
@@ -42,9 +38,11 @@ fn find_index(release: &[u8], url: &str) -> Result<Download> {
 
 fn available(stanza: &Paragraph, url: &str) -> Result<Available> {
     let download = Download::new(
-        format!("{url}{}", field(stanza, "Filename")?.trim_start_matches("./")),
+        plain::address_in(url, field(stanza, "Filename")?).map_err(Error::msg)?,
         field(stanza, "SHA256")?.parse()?,
         Some(field(stanza, "Size")?.parse()?),
     );
-    Ok(Available { record: read_record(stanza)?, download, borrowed: false })
+    let record = read_record(stanza)?;
+    plain::record(&record).map_err(Error::msg)?;
+    Ok(Available { record, download, borrowed: false })
 }

@@ -1,15 +1,12 @@
 //! An rpm repository's `repomd.xml` and `primary.xml`.
 
-use std::fs::File;
-use std::io::BufReader;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use serde::Deserialize;
 
 use crate::arch::Arch;
 use crate::distro::{Available, Operator, Record, Relation};
 use crate::fetch::{Download, SignedFolder, Signer};
-use crate::tree::decompress;
+use crate::{index_file, plain};
 
 pub const START: &str = "repodata/repomd.xml";
 
@@ -17,7 +14,7 @@ pub fn read(folder: &SignedFolder, arch: Arch) -> Result<(Vec<Available>, Signer
     let SignedFolder { fetcher, url, .. } = folder;
     let (repomd, signer) = folder.read_detached(START, "asc")?;
     let index = find_index(&repomd, url).with_context(|| format!("cannot read {url}{START}"))?;
-    let xml = BufReader::new(decompress(BufReader::new(File::open(fetcher.get(&index)?)?))?);
+    let xml = index_file::open(&index, fetcher)?;
     let parse = || -> Result<_> {
         let primary: Primary = quick_xml::de::from_reader(xml)?;
         let for_arch = primary.package.into_iter().filter(|p| p.arch == arch.rpm() || p.arch == "noarch");
@@ -64,7 +61,8 @@ struct Location {
 impl Location {
     fn download(&self, url: &str, checksum: &Checksum, size: Option<u64>) -> Result<Download> {
         ensure!(checksum.kind == "sha256", "{} has a {} checksum, not SHA-256", self.href, checksum.kind);
-        Ok(Download::new(format!("{url}{}", self.href), checksum.hex.parse()?, size))
+        let address = plain::address_in(url, &self.href).map_err(Error::msg)?;
+        Ok(Download::new(address, checksum.hex.parse()?, size))
     }
 }
 
@@ -153,10 +151,40 @@ impl Package {
                 .chain(files)
                 .collect::<Result<_>>()?,
         };
+        plain::record(&record).map_err(Error::msg)?;
         Ok(Available {
             record,
             download: self.location.download(url, &self.checksum, Some(self.size.package))?,
             borrowed: false,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn package(name: &str, href: &str, requires: &str) -> Result<Available> {
+        let xml = format!(
+            r#"<package><name>{name}</name><arch>noarch</arch><version ver="1" rel="1"/><size package="1"/>
+            <checksum type="sha256">{}</checksum><location href="{href}"/>
+            <format><rpm:requires><rpm:entry name="{requires}"/></rpm:requires></format></package>"#,
+            "0".repeat(64)
+        );
+        quick_xml::de::from_str::<Package>(&xml)?.available("https://a/b/")
+    }
+
+    #[test]
+    fn an_entry_names_only_a_plain_package_in_its_own_folder() {
+        let plain = package("gcc-c++", "Packages/a..b+c.rpm", "(libc.so.6()(64bit) or /bin/sh)").unwrap();
+        assert_eq!(plain.download.url, "https://a/b/Packages/a..b+c.rpm");
+        for (name, href, requires, cause) in [
+            ("a", "../a.rpm", "b", "`../a.rpm` is not inside the repository's folder"),
+            ("a", "c/%2E%2e%2fa.rpm", "b", "is not inside the repository's folder"),
+            ("--nodeps", "a.rpm", "b", "`--nodeps` is not a package's name or version"),
+            ("a", "a.rpm", "b&#10;c", r"`b\nc` is not part of a dependency"),
+        ] {
+            assert!(package(name, href, requires).unwrap_err().to_string().ends_with(cause), "{cause}");
+        }
     }
 }

@@ -1,0 +1,52 @@
+//! What keeps any input from using up memory or time. `docs/limits.md` lists every limit.
+
+const MAX_VALUE_BYTES: usize = 64 << 10;
+/// Variables and labels travel to the daemon in one message.
+const MAX_TOTAL_BYTES: usize = 1 << 20;
+/// Of a message's start, and of its end.
+const QUOTED_BYTES: usize = 1000;
+
+/// `things` is a plural, such as `targets`.
+pub fn at_most(limit: usize, count: usize, things: &str) -> Result<(), String> {
+    if count > limit { Err(format!("more {things} than the limit of {limit}")) } else { Ok(()) }
+}
+
+pub fn fits_in_a_value(bytes: usize) -> Result<(), String> {
+    match bytes > MAX_VALUE_BYTES {
+        true => Err(format!("is longer than {} KiB", MAX_VALUE_BYTES >> 10)),
+        false => Ok(()),
+    }
+}
+
+/// How far values may grow as variables are filled in. Each can be built from earlier ones, so
+/// without a limit each line could double the size.
+#[derive(Default)]
+pub struct Allowance {
+    spent: usize,
+}
+
+impl Allowance {
+    /// Call it before making the value. The refusal goes on from the value's name.
+    pub fn spend(&mut self, bytes: usize) -> Result<(), String> {
+        fits_in_a_value(bytes)?;
+        self.spent += bytes;
+        match self.is_overdrawn() {
+            true => Err(format!("makes all values together longer than {} MiB", MAX_TOTAL_BYTES >> 20)),
+            false => Ok(()),
+        }
+    }
+
+    pub fn is_overdrawn(&self) -> bool {
+        self.spent > MAX_TOTAL_BYTES
+    }
+}
+
+/// A message that may quote any amount of input, without its middle if it does.
+pub fn abridged(message: String) -> String {
+    if message.len() <= 2 * QUOTED_BYTES {
+        return message;
+    }
+    let start = &message[..message.floor_char_boundary(QUOTED_BYTES)];
+    let end = &message[message.ceil_char_boundary(message.len() - QUOTED_BYTES)..];
+    format!("{start}...{end}")
+}
