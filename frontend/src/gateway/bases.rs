@@ -51,7 +51,7 @@ pub async fn look_up(
     let is_foreign = |config: &ImageConfig| config.platform().architecture() != platform.architecture();
     let only_for = |config: &ImageConfig| format!("{name} exists only for {}", config.platform());
     if let Some(context) =
-        NamedContext::find(gateway, options, &name.qualified(), platform).map_err(unknown)?
+        NamedContext::find(&gateway.inputs, options, &name.qualified(), platform).map_err(unknown)?
     {
         let config = context.config(gateway).await.map_err(unknown)?;
         if is_foreign(&config) {

@@ -2,7 +2,7 @@
 
 use futures_util::future::{try_join, try_join_all};
 use gpufile_llb::Platform;
-use gpufile_llb::docker::{ContextKey, Options, subrequests};
+use gpufile_llb::docker::{BuildFile, ContextKey, Options, subrequests};
 use gpufile_llb::gateway::{BuildError, BuildResult, Delegation};
 use itertools::Itertools;
 
@@ -42,11 +42,7 @@ pub async fn build(
         Err(mistakes) if stacks.lock_of(&source)?.is_some() => {
             return Err(quote_mistakes(&mistakes, &file.source));
         }
-        Err(mistakes) => {
-            let reasons = mistakes.iter().map(|mistake| mistake.describe(&file.source.name)).join("; ");
-            let message = format!("gpufile supplies no images, because it cannot read {reasons}");
-            stacks.gateway.warn(&file.origin, &message, None).await?;
-        }
+        Err(mistakes) => warn_of_unreadable(stacks, file, &mistakes).await?,
     }
     let own_image = stacks.options.get("source").unwrap_or_default();
     let Some(image) = chosen_frontend(&file.source.data, own_image) else {
@@ -71,6 +67,16 @@ pub async fn build(
     }
 }
 
+async fn warn_of_unreadable(
+    stacks: &Stacks<'_>,
+    file: &BuildFile,
+    mistakes: &[Mistake],
+) -> Result<(), BuildError> {
+    let reasons = mistakes.iter().map(|mistake| mistake.describe(&file.source.name)).join("; ");
+    let message = format!("gpufile supplies no images, because it cannot read {reasons}");
+    stacks.gateway.warn(&file.origin, &message, None).await
+}
+
 async fn supply(
     delegation: &mut Delegation<'_>,
     stacks: &Stacks<'_>,
@@ -89,10 +95,11 @@ async fn supply(
     };
     let images = |reach| dockerfile.images(&invocation, reach).unwrap_or_default();
     let needed = match options.get("requestid") {
-        None | Some(subrequests::CONVERT_LLB) if source.lock.is_some() => dockerfile
-            .images(&invocation, Reach::Built)
-            .map_err(|mistake| quote_mistakes(&[mistake], &file.source))?,
-        None | Some(subrequests::CONVERT_LLB) => images(Reach::Built),
+        None | Some(subrequests::CONVERT_LLB) => match dockerfile.images(&invocation, Reach::Built) {
+            Ok(images) => images,
+            Err(mistake) if source.lock.is_some() => return Err(quote_mistakes(&[mistake], &file.source)),
+            Err(mistake) => return warn_of_unreadable(stacks, file, &[mistake]).await,
+        },
         // Its rules read the variables of each base.
         Some(subrequests::LINT) => images(Reach::Checked),
         Some(subrequests::OUTLINE) => Vec::new(),

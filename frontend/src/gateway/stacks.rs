@@ -54,7 +54,7 @@ pub fn may_be_archived(image: &ImageName) -> bool {
 
 impl<'a> Stacks<'a> {
     pub async fn new(gateway: &'a Gateway, options: &'a Options) -> Result<Self, BuildError> {
-        let vendor = NamedContext::find(gateway, options, VENDOR_CONTEXT, gateway.build_platform())?;
+        let vendor = NamedContext::find(&gateway.inputs, options, VENDOR_CONTEXT, gateway.build_platform())?;
         if let Some(vendor) = &vendor {
             let note = gateway.solve(&vendor.state_with(&[VENDOR_NOTE])).await?;
             let refusal = format!("the context {VENDOR_CONTEXT} is not a folder that `gpufile vendor` wrote");
@@ -150,7 +150,7 @@ impl<'a> Stacks<'a> {
             ignore_cache: self.options.ignores_cache(stage),
             occasion: None,
             options: self.options,
-            gateway: self.gateway,
+            inputs: &self.gateway.inputs,
             vendor: self.vendor.clone(),
             recipe: Arc::clone(&file.source),
             lines,

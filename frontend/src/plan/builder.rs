@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use gpufile_llb::docker::{NamedContext, Options};
-use gpufile_llb::gateway::Gateway;
+use gpufile_llb::gateway::Inputs;
 use gpufile_llb::llb::{CacheKey, Exec, FileAction, Image, Mount, Network, Sharing, State, Step};
 use gpufile_llb::{Location, Platform, SourceFile};
 
@@ -24,8 +24,7 @@ pub struct Builder<'a> {
     /// If given, commands run anew for this occasion.
     pub occasion: Option<SystemTime>,
     pub options: &'a Options,
-    /// Only for the inputs that it was started with.
-    pub gateway: &'a Gateway,
+    pub inputs: &'a Inputs,
     pub vendor: Option<NamedContext<'a>>,
     pub recipe: Arc<SourceFile>,
     pub lines: &'a Lines,
@@ -63,8 +62,7 @@ impl Builder<'_> {
 
     pub fn image(&self, image: &PinnedImage, platform: &Platform, key: Option<Key>) -> State {
         // One that cannot be read has already failed its look-up.
-        if let Ok(Some(context)) =
-            NamedContext::find(self.gateway, self.options, &image.reference(), platform)
+        if let Ok(Some(context)) = NamedContext::find(self.inputs, self.options, &image.reference(), platform)
         {
             return context.state();
         }

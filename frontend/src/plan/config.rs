@@ -3,6 +3,7 @@
 use gpufile_llb::docker::{ImageConfig, Options};
 
 use crate::components::{hardware, setup};
+use crate::limits::Allowance;
 use crate::problem::{Key, Problem};
 use crate::request::Request;
 use crate::resolve::Resolved;
@@ -46,7 +47,11 @@ pub fn configure(
         component.configure(&mut config, version, &request.contents, stack.platform);
     }
     hardware::configure(&mut config, &request.contents);
+    let mut allowance = Allowance::default();
     for (name, template) in &request.env {
+        allowance
+            .spend(template.length_with(|variable| config.env(variable)))
+            .map_err(|excess| Problem::new(Key::Env(name.clone()), format!("`{name}` {excess}")))?;
         let value = template.substitute(|variable| config.env(variable)).finish().map_err(|unknown| {
             let message = format!("`{unknown}` is neither declared under `args` nor a variable of the image");
             Problem::new(Key::Env(name.clone()), message).on(stack.platform)

@@ -10,6 +10,8 @@ mod package;
 mod repair;
 mod resolving;
 mod sbom;
+#[cfg(test)]
+mod tests;
 mod vendor;
 mod vendored;
 mod verify;

@@ -121,7 +121,10 @@ impl Folder {
             return Ok(Self::Tree(shared(gateway, source.state(step()))));
         }
         if !is_http(context) {
-            return Ok(gateway.input("dockerfile")?.map_or(Self::Local("dockerfile".into()), Self::Tree));
+            return Ok(gateway
+                .inputs
+                .get("dockerfile")?
+                .map_or(Self::Local("dockerfile".into()), Self::Tree));
         }
         let download = shared(gateway, Source::http(context, DOWNLOAD, None).state(step()));
         let start = gateway.read_file(&gateway.solve(&download).await?, DOWNLOAD, 1024).await?;

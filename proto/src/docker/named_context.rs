@@ -3,7 +3,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use super::{ContextKey, ImageConfig, Options, git_url};
-use crate::gateway::{BuildError, Gateway};
+use crate::gateway::{BuildError, Gateway, Inputs};
 use crate::llb::{Image, Local, Source, State, Step};
 use crate::{Digest, Platform};
 
@@ -29,7 +29,7 @@ enum Origin<'a> {
 impl<'a> NamedContext<'a> {
     /// The context that replaces `name` on `platform`, if there is one.
     pub fn find(
-        gateway: &Gateway,
+        inputs: &Inputs,
         options: &'a Options,
         name: &str,
         platform: &Platform,
@@ -51,7 +51,7 @@ impl<'a> NamedContext<'a> {
             }
             ("local", folder) => Origin::Folder(folder),
             ("input", input) => Origin::Files(
-                gateway.input(input)?.ok_or_else(refusal)?,
+                inputs.get(input)?.ok_or_else(refusal)?,
                 options.get(&format!("input-metadata:{input}")),
             ),
             _ => Origin::Files(git_url::source(value)?.ok_or_else(refusal)?.state(step(&key)), None),

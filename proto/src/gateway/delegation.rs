@@ -27,7 +27,7 @@ pub struct Delegation<'a> {
 impl<'a> Delegation<'a> {
     /// The build as the user asked for it.
     pub fn new(gateway: &'a Gateway, options: &Options) -> Self {
-        Self { gateway, options: options.raw.clone().into_iter().collect(), inputs: gateway.inputs.clone() }
+        Self { gateway, options: options.raw.clone().into_iter().collect(), inputs: gateway.inputs.0.clone() }
     }
 
     /// Sets one option.

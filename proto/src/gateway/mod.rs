@@ -36,9 +36,21 @@ pub struct Gateway {
     client: LlbBridgeClient<Channel>,
     capabilities: HashSet<String>,
     build_platform: Platform,
-    inputs: HashMap<String, pb::Definition>,
+    /// What another frontend, or bake, passed to this one.
+    pub inputs: Inputs,
     cache_imports: Vec<api::CacheOptionsEntry>,
     resolve_mode: ResolveMode,
+}
+
+/// The states that a frontend's caller passed, by name.
+#[derive(Debug, Default)]
+pub struct Inputs(HashMap<String, pb::Definition>);
+
+impl Inputs {
+    /// None if the caller passed none of this name.
+    pub fn get(&self, name: &str) -> Result<Option<State>, BuildError> {
+        self.0.get(name).map(State::import).transpose().map_err(|error| BuildError::new(error.to_string()))
+    }
 }
 
 /// The daemon's handle on a state.
@@ -73,7 +85,7 @@ impl Gateway {
             client,
             capabilities,
             build_platform,
-            inputs,
+            inputs: Inputs(inputs),
             cache_imports: Vec::new(),
             resolve_mode: Default::default(),
         })
@@ -103,12 +115,6 @@ impl Gateway {
             Ok(State::import(&pb::Definition::decode(std::fs::read(OWN_DEFINITION)?.as_slice())?)?)
         };
         read().map_err(|error| BuildError::new(format!("cannot read {OWN_DEFINITION}: {error}")))
-    }
-
-    /// The state that the caller passed under this name, if it passed one.
-    pub fn input(&self, name: &str) -> Result<Option<State>, BuildError> {
-        let input = self.inputs.get(name).map(State::import);
-        input.transpose().map_err(|error| BuildError::new(error.to_string()))
     }
 
     /// Looks up a fully qualified image name, showing `step_name` in the progress output.

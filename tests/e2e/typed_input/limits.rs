@@ -110,12 +110,22 @@ fn a_lock_past_a_limit_is_refused_at_once() -> Result<()> {
 fn the_cause_reaches_the_client_however_large_the_file() -> Result<()> {
     let padding = |lines| format!("#{}\n", "-".repeat(999)).repeat(lines);
     let mistakes = "base: almalinux:8\ncudn: 8\nncl: 2\nucs: 1\n";
+    let doubling = each(40, |n| format!("  V{}: $V{n}$V{n}\n", n + 1));
     for (recipe, causes) in [
         (format!("{mistakes}{}", padding(1047)), ["did you mean `cudnn`?", "3 | >>> cudn: 8"]),
         (format!("{mistakes}{}", padding(13_000)), ["gpufile.yaml:1: ", "a limit of 1048576 bytes"]),
+        (format!("base: almalinux:8\nenv:\n  V0: x\n{doubling}"), [">>>   V17: ", "longer than 64 KiB"]),
     ] {
         assert_has(&Project::new(shared_lab(), &recipe)?.failure(&[])?, &causes);
     }
+    Ok(())
+}
+
+#[test]
+fn a_dockerfile_past_a_limit_is_left_to_the_daemon_with_a_warning() -> Result<()> {
+    let dockerfile = format!("# syntax=gpufile\nARG A=x\n{}FROM debian:12-slim", "ARG A=$A$A\n".repeat(17));
+    let log = Project::new(shared_lab(), "")?.build_dockerfile(&dockerfile, &[])?;
+    assert_has(&log, &["gpufile supplies no images", "Dockerfile:19: ", "longer than 64 KiB"]);
     Ok(())
 }
 

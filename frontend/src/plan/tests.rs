@@ -1,0 +1,85 @@
+//! Plans are made here from the released lock, whose entries have every kind of step between them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use gpufile_llb::docker::Options;
+use gpufile_llb::gateway::Inputs;
+use gpufile_llb::llb::{Image, Step};
+use gpufile_llb::{SourceFile, pb};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::arch::Arch;
+use crate::lock::Lock;
+use crate::recipe::Recipe;
+
+const LOCK: &str = include_str!("../lock/format-1.lock");
+
+/// Starts from text each time, so that no two plans share a hash table.
+fn planned(recipe: &str, entry: usize, can_merge: bool) -> Result<(pb::Definition, String), Problem> {
+    let (platform, lock) = (Arch::Amd64.platform(), Lock::parse("a.lock", LOCK.as_bytes()).unwrap());
+    let resolved = lock.resolved(&lock.entries[entry].pins, &platform).unwrap().unwrap();
+    let (request, lines) = Recipe::parse(recipe.as_bytes()).unwrap().request(None, &BTreeMap::new()).unwrap();
+    let options = [("add-hosts", "a=10.0.0.1,b=10.0.0.2"), ("build-arg:https_proxy", "http://proxy")];
+    let builder = Builder {
+        own_image: Image::new("docker.io/library/gpufile:latest", &platform).state(Step::named("own")),
+        platform,
+        can_merge,
+        can_choose_cache_keys: true,
+        ignore_cache: false,
+        occasion: None,
+        options: &Options::parse(options.map(|(key, value)| (key.into(), value.into())).into()).unwrap(),
+        inputs: &Inputs::default(),
+        vendor: None,
+        recipe: Arc::new(SourceFile { name: "gpufile.yaml".into(), data: recipe.into() }),
+        lines: &lines,
+    };
+    let plan = builder.plan(&request, &resolved, &ImageConfig::default())?;
+    Ok((plan.filesystem.definition(), serde_json::to_string(&plan.config).unwrap()))
+}
+
+#[test]
+fn variables_cannot_grow_without_limit_by_reading_each_other() {
+    let refusal = |lines: String| planned(&format!("base: a\nenv:\n  V0: x\n{lines}"), 0, true).unwrap_err();
+    let doubling = |times| (0..times).map(|n| format!("  V{}: $V{n}$V{n}\n", n + 1)).join("");
+    assert_eq!(refusal(doubling(20)).message, "`V17` is longer than 64 KiB");
+    let copies = (0..20).map(|n| format!("  W{n}: $V16\n")).join("");
+    assert_eq!(refusal(doubling(16) + &copies).message, "`W14` makes all values together longer than 1 MiB");
+}
+
+fn recipe_lines() -> impl Strategy<Value = Vec<String>> {
+    let map =
+        || prop::collection::btree_map("[A-Z]{1,3}", "[a-z ]{0,6}", 0..6).prop_map(|map| format!("{map:?}"));
+    let choices = ["cudnn: 8", "nccl: 2", "ucx: 1.18", "packages: [jq, git]", "driver: 535", "flavor: devel"];
+    let optional = prop::sample::subsequence(choices.map(String::from).to_vec(), 0..=choices.len());
+    (map(), map(), any::<bool>(), optional).prop_map(|(env, labels, keeps_static, mut lines)| {
+        lines.extend([
+            "base: ubuntu:20.04".to_owned(),
+            format!("cuda: {{version: 12.4, static: {keeps_static}}}"),
+            format!("env: {env}"),
+            format!("labels: {labels}"),
+        ]);
+        lines
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_same_request_gives_the_same_bytes(
+        (lines, shuffled) in recipe_lines().prop_flat_map(|lines| (Just(lines.clone()), Just(lines).prop_shuffle())),
+        entry in 0..4usize,
+        can_merge: bool,
+    ) {
+        let plan = |lines: &[String]| planned(&lines.join("\n"), entry, can_merge).unwrap();
+        let (definition, config) = plan(&lines);
+        prop_assert!(definition.def.len() > 10);
+        prop_assert_eq!(&plan(&lines).0, &definition);
+        // Line numbers are only in the metadata, which is no part of a cache key.
+        let (moved, moved_config) = plan(&shuffled);
+        prop_assert_eq!((moved.def, moved_config), (definition.def, config));
+    }
+}
