@@ -43,9 +43,18 @@ fn two_nodes_behind_mutual_tls_pull_a_private_frontend_and_agree_on_versions() -
         &project.failure(&on_cluster)?,
         &["each would take its own cuda 12", "`platforms`", ">>> cuda"],
     );
+    // The first node alone has built it before, when 12.4.0 was the newest.
+    let repository = "https://developer.download.nvidia.com/compute/cuda/repos/ubuntu2004/x86_64";
+    let index = project.run_script(&format!("curl {repository}/Packages"))?;
+    let older = index.split_inclusive("\n\n").filter(|package| !package.contains("Version: 12.4.1-"));
+    lab.serve_deb_index(repository, &older.collect::<String>())?;
+    project.build(&["--builder=cluster", "--target=listed", "--push"])?;
+    assert_has(&project.pushed_config("amd64")?.to_string(), &["CUDA_VERSION=12.4.0"]);
+    lab.serve_deb_index(repository, &index)?;
     project.build(&[&on_cluster[..], &["--target=listed"]].concat())?;
     for architecture in ["amd64", "ppc64le"] {
-        assert_has(&project.run(architecture, PROBE)?, &["cudart 12040"]);
+        let script = format!("{PROBE}; echo $CUDA_VERSION");
+        assert_has(&project.run(architecture, &script)?, &["cudart 12040", "\n12.4.1\n"]);
     }
 
     let buildctl = "buildctl --addr=tcp://localhost:1234 --tlscacert=/etc/lab/ca.pem";

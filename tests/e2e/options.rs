@@ -1,7 +1,7 @@
 //! The standard flags, on recipes and on Dockerfiles that start from one.
 
 use anyhow::Result;
-use xtask::lab::{ImageStore, Lab, Tier};
+use xtask::lab::{FRONTEND_IMAGE, ImageStore, Lab, Tier};
 use xtask::process::Run;
 use xtask::project::{PROBE, Project};
 
@@ -86,10 +86,19 @@ fn network_settings_and_limits_reach_our_steps() -> Result<()> {
         ] {
             assert_has(&project.failure(&[file, flag])?, &[cause]);
         }
-        let mirror = format!("http://added.lab.test/{}", &file["--file=".len()..]);
-        let rule = format!("--build-arg=GPUFILE_MIRROR=https://developer.download.nvidia.com={mirror}");
-        project.failure(&[file, &rule, "--add-host=added.lab.test=192.0.2.1"])?;
-        assert!(shared_lab().requests()?.iter().any(|request| request.url.starts_with(&mirror)));
+        for (host, flags) in [
+            ("added", &["--add-host=added.lab.test=192.0.2.1"][..]),
+            // The lab's own loopback address, which a step reaches only on the host's network.
+            ("near", &["--add-host=near.lab.test=127.0.0.1", "--network=host", "--allow=network.host"]),
+        ] {
+            let mirror = format!("http://{host}.lab.test/{}", &file["--file=".len()..]);
+            let rule = format!("--build-arg=GPUFILE_MIRROR=https://developer.download.nvidia.com={mirror}");
+            project.failure(&[&[file, &rule], flags].concat())?;
+            assert!(
+                shared_lab().requests()?.iter().any(|request| request.url.starts_with(&mirror)),
+                "{mirror}"
+            );
+        }
     }
     Ok(())
 }
@@ -145,6 +154,7 @@ fn a_recipe_and_its_lock_can_come_from_git_a_url_or_standard_input() -> Result<(
     for source in [
         "-f gpufile.yaml git://127.0.0.1:9419/repo#main:sub",
         "-f sub/Dockerfile git://127.0.0.1:9419/repo",
+        "-f $PWD/Dockerfile git://127.0.0.1:9419/repo",
         "-f sub/gpufile.yaml http://files.lab.test/options/context.tgz",
         "-f sub/gpufile.yaml - <context.tgz",
     ] {
@@ -155,6 +165,12 @@ fn a_recipe_and_its_lock_can_come_from_git_a_url_or_standard_input() -> Result<(
     let from_input = "docker buildx build --quiet --label=from=flag -f - . <gpufile.yaml";
     let label = format!("docker inspect --format '{{{{.Config.Labels.from}}}}' $({from_input})");
     assert_eq!(project.run_script(&label)?, "flag\n");
+
+    let with_history = "--build-arg=BUILDKIT_CONTEXT_KEEP_GIT_DIR=1 --output=kept git://127.0.0.1:9419/repo";
+    let dockerfile = r"# syntax=gpufile\nFROM scratch\nCOPY .git/HEAD /";
+    project.run_script(&format!(
+        "printf '{dockerfile}' | docker buildx build -f - {with_history}; test -s kept/HEAD"
+    ))?;
 
     project.run_script("rm gpufile.yaml")?;
     let query = "--opt=elsewhere=git://127.0.0.1:9419/repo?branch=main&subdir=sub";
@@ -180,5 +196,22 @@ fn every_exporter_takes_the_result_and_provenance_names_the_base() -> Result<()>
         project.build(&[file, "--output=type=local,dest=files", "--build-arg=BUILDKIT_MULTI_PLATFORM=1"])?;
         assert_has(&project.run_script("cat files/linux_amd64/etc/os-release; rm -r files")?, &["ID=debian"]);
     }
+    Ok(())
+}
+
+/// A daemon before 0.14 has no rules, and both then say so.
+#[test]
+fn dockers_rules_judge_a_dockerfile_on_a_recipe_as_any_other() -> Result<()> {
+    let project = project(shared_lab(), "base: debian:12-slim")?;
+    project.write("Dockerfile", "FROM recipe as lower")?;
+    let check = |option: &str| {
+        let build =
+            "buildctl build --progress=quiet --frontend=dockerfile.v0 --local=dockerfile=. --local=context=.";
+        project
+            .run_script(&format!("{build} --opt=requestid=frontend.lint --opt={option} 2>&1 || echo failed"))
+    };
+    let ours = check(&format!("build-arg:BUILDKIT_SYNTAX={FRONTEND_IMAGE}"))?;
+    assert_eq!(ours, check("context:recipe=docker-image://debian:12-slim")?);
+    assert!(ours.contains("FromAsCasing") || ours.contains("unsupported request frontend.lint"), "{ours}");
     Ok(())
 }

@@ -78,6 +78,11 @@ fn an_image_is_dated_as_its_base_unless_the_user_gives_a_date() -> Result<()> {
         let dates: Vec<_> = our_history(&config).chain([&config]).map(|entry| &entry["created"]).collect();
         assert!(dates.len() > 1 && dates.iter().all(|found| *found == date), "{dates:?} are not {date}");
     }
+    project.build_dockerfile(
+        "# syntax=gpufile\nFROM recipe",
+        &["--build-arg=SOURCE_DATE_EPOCH=1750000000", "--push"],
+    )?;
+    assert_eq!(project.pushed_config("amd64")?["created"], "2025-06-15T15:06:40Z");
     Ok(())
 }
 

@@ -12,7 +12,7 @@ cgroup=/$(tr '\0' '\n' </proc/1/environ | sed -n 's/^LAB_CGROUP=//p')
 if (($# > 1)); then
     echo "worker.containerd = { namespace = '$name', defaultCgroupParent = '$cgroup' }" >"$state.toml"
     "$2" --config="$state.toml" --root="$state" --addr="unix:///run/$name.sock" \
-        --oci-worker=false --containerd-worker=true 3>&- &
+        --oci-worker=false --containerd-worker=true --allow-insecure-entitlement=network.host 3>&- &
 else
     number=$(ip -oneline link show type bridge | wc -l)
     ip link add "$name" type bridge

@@ -73,7 +73,10 @@ impl<'a> Resolver<'a> {
             starts: bases.iter().map(|(&arch, base)| (arch, start(base))).collect(),
         };
         let images = bases.iter().map(|(&arch, base)| (arch, base.image.clone())).collect();
-        self.outcome(&self.for_queries.select(&job, &images)).await
+        // Each node has its own cache, and so would remember the newest version of another day.
+        let must_agree = self.stacks.options.is_one_of_several_nodes() && !contents.platforms.is_empty();
+        let occasion = must_agree.then_some(self.started).or(self.for_queries.occasion);
+        self.outcome(&Builder { occasion, ..self.for_queries.clone() }.select(&job, &images)).await
     }
 
     /// Adds what the distro and the toolchain have to supply.

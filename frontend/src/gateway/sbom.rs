@@ -45,10 +45,8 @@ fn is_ours_to_write(options: &Options) -> bool {
 
 /// The image's own date, so that the document too is the same on every run.
 fn created(options: &Options, config: &ImageConfig) -> String {
-    // A `u32`, since a date after the year 9999 cannot be written.
     let asked_for =
-        options.get("build-arg:SOURCE_DATE_EPOCH").and_then(|seconds| seconds.parse::<u32>().ok());
-    let asked_for = asked_for.map(|seconds| UNIX_EPOCH + Duration::from_secs(seconds.into()));
+        options.source_date_epoch().map(|seconds| UNIX_EPOCH + Duration::from_secs(seconds.into()));
     let time = asked_for.or_else(|| humantime::parse_rfc3339(config.created()?).ok());
     humantime::format_rfc3339_seconds(time.unwrap_or(UNIX_EPOCH)).to_string()
 }

@@ -19,7 +19,7 @@ pub fn check_age(gateway: &Gateway) -> Result<(), BuildError> {
     match gateway.supports(NEEDED_CAPABILITY) {
         true => Ok(()),
         false => {
-            Err(BuildError::new(format!("gpufile needs BuildKit 0.11 or later, as in Docker 23; {remedy}")))
+            Err(BuildError::new(format!("gpufile needs BuildKit 0.11 or later, as in Docker 24; {remedy}")))
         }
     }
 }
@@ -31,7 +31,7 @@ impl Stacks<'_> {
         contents: &Contents,
         selections: &PerPlatform<Selection>,
     ) -> Result<(), Problem> {
-        if self.options.switch("multi-platform") != Some(true) || !contents.platforms.is_empty() {
+        if !self.options.is_one_of_several_nodes() || !contents.platforms.is_empty() {
             return Ok(());
         }
         let chosen = selections.values().flat_map(|selection| &selection.stack.versions);

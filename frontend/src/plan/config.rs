@@ -40,7 +40,7 @@ pub fn configure(
     let stack = &resolved.stack;
     let mut config = starting_config(pulled, resolved.rebuild.as_ref());
     // Otherwise the exporter dates the image, as the user asked.
-    if options.get("build-arg:SOURCE_DATE_EPOCH").is_none() {
+    if options.source_date_epoch().is_none() {
         config.set_created(pulled.created().unwrap_or(UNDATED));
     }
     for (component, version) in &stack.versions {

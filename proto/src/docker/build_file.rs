@@ -20,7 +20,7 @@ pub struct BuildFile {
     pub source: Arc<SourceFile>,
     /// The step that loaded it, which is the one to hang warnings on.
     pub origin: State,
-    /// It came from standard input or a URL, so its name says nothing about it.
+    /// It may have come from standard input or a URL, so its name says nothing about it.
     pub is_anonymous: bool,
     folder: Folder,
 }
@@ -56,7 +56,7 @@ impl BuildFile {
         Ok(Self { source, origin, is_anonymous, folder })
     }
 
-    /// Those of these files that are in the same folder. An anonymous file has none.
+    /// Those of these files that are in the same folder.
     pub async fn siblings(
         &self,
         gateway: &Gateway,
@@ -67,7 +67,7 @@ impl BuildFile {
         let origin =
             self.folder.state(gateway, options, &paths.iter().map(String::as_str).collect::<Vec<_>>());
         let mut present = Vec::new();
-        if !self.is_anonymous {
+        if !matches!(self.folder, Folder::Download(_)) {
             let folder = Path::new(&self.source.name).parent().and_then(Path::to_str).unwrap_or_default();
             let solved = gateway.solve(&origin).await?;
             // A local folder arrives without the subfolders in which nothing was found.

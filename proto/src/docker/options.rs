@@ -126,6 +126,16 @@ impl Options {
         })
     }
 
+    /// `SOURCE_DATE_EPOCH`, if it is a number of seconds: the daemon ignores any other value.
+    pub fn source_date_epoch(&self) -> Option<u32> {
+        self.get("build-arg:SOURCE_DATE_EPOCH")?.parse().ok()
+    }
+
+    /// Whether buildx may have given the build's other platforms to other nodes.
+    pub fn is_one_of_several_nodes(&self) -> bool {
+        self.switch("multi-platform") == Some(true)
+    }
+
     /// The id to use for a cache mount, within the namespace that the user may have chosen.
     pub fn cache_mount_id(&self, id: &str) -> String {
         format!("{}/{id}", self.get("build-arg:BUILDKIT_CACHE_MOUNT_NS").unwrap_or_default())
@@ -163,7 +173,7 @@ pub(super) fn invalid(key: &str, value: &str) -> BuildError {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::llb::{Exec, State, Step};
+    use crate::llb::{Exec, Network, State, Step};
 
     fn parse(pairs: &[(&str, &str)]) -> Result<Options, BuildError> {
         Options::parse(pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect())
@@ -185,8 +195,13 @@ mod tests {
             ("cache-imports", r#"[{"Type":"local","Attrs":null}]"#),
             ("cache-from", "example.com/cache"),
             ("ulimit", "nofile=10:20,core=0"),
+            ("hostname", "chosen"),
+            ("force-network-mode", "host"),
+            ("build-arg:SOURCE_DATE_EPOCH", "context"),
         ])
         .unwrap();
+        assert_eq!((options.exec.hostname.as_str(), options.exec.network), ("chosen", Network::Host));
+        assert_eq!(options.source_date_epoch(), None);
         assert_eq!(options.platforms, ["amd64".parse().unwrap(), "arm64".parse().unwrap()]);
         assert_eq!(options.exec.proxy.unwrap().https_proxy, "http://proxy");
         assert_eq!(options.cache_imports.iter().map(|i| &i.kind).collect::<Vec<_>>(), ["local", "registry"]);
