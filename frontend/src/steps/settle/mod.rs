@@ -14,7 +14,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rustix::io::Errno;
 use walkdir::WalkDir;
 
@@ -27,6 +27,8 @@ pub const FIXED_TIME: u32 = 946_684_800;
 pub const BINARY: &str = "/.gpufile/gpufile";
 /// The image as it was when the step began.
 pub const BEFORE: &str = "/.gpufile/before";
+/// rpm, and many scripts, go on after a failed write, and the layer would be cached without the file.
+const MIN_FREE_MIB: u64 = 64;
 const OUR_MOUNTS: &str = ".gpufile";
 const CANNOT_SETTLE: &str = "warning: this layer is not reproducible, because BuildKit's built-in emulator \
     cannot start a native program; register QEMU with binfmt_misc on the builder's machine";
@@ -49,6 +51,13 @@ pub fn script(work: impl std::fmt::Display) -> String {
 }
 
 pub fn run() -> Result<()> {
+    let disk = rustix::fs::statvfs("/")?;
+    // Some file systems do not say how large they are.
+    ensure!(
+        disk.f_blocks == 0 || disk.f_bfree.saturating_mul(disk.f_frsize) >= MIN_FREE_MIB << 20,
+        "next to no space left on the builder's disk: with under {MIN_FREE_MIB} MiB, a package's script may \
+         have failed unnoticed"
+    );
     let started = fs::metadata(start_mark())?.mtime();
     Change { root: Path::new("/"), before: Path::new(BEFORE), started }.settle()
 }
