@@ -4,14 +4,13 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
 use crate::arch::Arch;
 use crate::distro::{Base, FileContents, ImageFile, archived};
 use crate::fetch::without_logins;
-use crate::tree::under;
+use crate::tree::{set_time, under};
 
 /// The repairs as they may be recorded.
 pub fn withholding_logins(repairs: Vec<ImageFile>) -> Vec<ImageFile> {
@@ -31,10 +30,10 @@ pub fn run(platform: Arch, input: &Path, out: &Path) -> Result<()> {
         let Some(original) = base.root.find(&repair.path) else { continue };
         let path = under(out, Path::new(&repair.path));
         fs::create_dir_all(path.parent().context("a repaired file is in a folder")?)?;
-        let mut file = File::create(path)?;
+        let mut file = File::create(&path)?;
         file.write_all(&repair.bytes()?)?;
         file.set_permissions(original.metadata()?.permissions())?;
-        file.set_modified(SystemTime::UNIX_EPOCH)?;
+        set_time(&path, 0)?;
     }
     Ok(())
 }

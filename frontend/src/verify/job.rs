@@ -1,16 +1,15 @@
 //! The build step that checks an image. A fault is its result and not its failure.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, FileTimes};
+use std::fs;
 use std::path::Path;
-use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Check, Finding, Report, Settings, Severity, inspect};
 use crate::components::Component;
-use crate::tree::{Root, under};
+use crate::tree::{Root, set_time, under};
 
 /// In the step's result, and so in the image. Its folder is never a link, which a layer would replace.
 pub const REPORT_FILE: &str = "/etc/gpufile-report.json";
@@ -45,8 +44,7 @@ impl Job {
         let folder = file.parent().unwrap_or(out);
         fs::create_dir_all(folder)?;
         fs::write(&file, serde_json::to_string_pretty(&report)? + "\n")?;
-        let epoch = FileTimes::new().set_accessed(UNIX_EPOCH).set_modified(UNIX_EPOCH);
-        [&file, folder, out].into_iter().try_for_each(|path| Ok(File::open(path)?.set_times(epoch)?))
+        [&file, folder, out].into_iter().try_for_each(|path| set_time(path, 0))
     }
 }
 

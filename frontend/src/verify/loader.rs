@@ -80,7 +80,18 @@ impl<'a> Loader<'a> {
     }
 
     /// Loads an object and, breadth first, all that it needs. A name is looked for once.
-    pub fn load(&self, first: &Rc<Object>) -> Vec<Need> {
+    ///
+    /// `modules` are opened one after another by their library, so one of them needs no search path
+    /// to find a sibling: that is in the process already.
+    pub fn load(&self, first: &Rc<Object>, modules: &[Rc<Object>]) -> Vec<Need> {
+        let is_module = modules.iter().any(|module| module.path == first.path);
+        let sibling = |name: &String, parent| {
+            let is_it = |module: &&Rc<Object>| {
+                is_module && module.folder() == first.folder() && module.binary.soname.as_ref() == Some(name)
+            };
+            let object = modules.iter().find(is_it)?.clone();
+            Some(Loaded { object, origin: first.folder().into(), parent: Some(parent) })
+        };
         let mut process = vec![Loaded { object: first.clone(), origin: first.folder().into(), parent: None }];
         let mut by_name: HashMap<_, _> =
             first.binary.soname.iter().map(|name| (name.clone(), Some(first.clone()))).collect();
@@ -89,7 +100,7 @@ impl<'a> Loader<'a> {
         while let Some(of) = process.get(index).map(|loaded| loaded.object.clone()) {
             for name in &of.binary.needed {
                 if !by_name.contains_key(name) {
-                    let found = self.search(name, &process, index);
+                    let found = sibling(name, index).or_else(|| self.search(name, &process, index));
                     by_name.insert(name.clone(), found.as_ref().map(|found| found.object.clone()));
                     let is_new =
                         |new: &Loaded| !process.iter().any(|old| Rc::ptr_eq(&old.object, &new.object));

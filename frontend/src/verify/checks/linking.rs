@@ -31,18 +31,9 @@ pub fn check(survey: &Survey, modules: &[Rc<Object>]) -> Vec<Finding> {
             continue;
         }
         let start = Start { survey, first, place };
-        for need in start.needs() {
+        for need in start.needs(modules) {
             if first.binary.is_program && place != Place::Private {
                 used_by_programs.extend(need.found.iter().map(|library| library.path.clone()));
-            }
-            // UCX opens its modules in order, and so has the one that a later one needs.
-            let is_module = |object: &Object| modules.iter().any(|module| module.path == object.path);
-            let sibling = || survey.image.object(&need.of.folder().join(&need.name));
-            if need.found.is_none()
-                && is_module(&need.of)
-                && sibling().is_some_and(|sibling| is_module(&sibling))
-            {
-                continue;
             }
             let Some(finding) = start.judge(&need) else { continue };
             let is_by_design = FACTS.component(&need.of.path).is_none()
@@ -62,13 +53,13 @@ struct Start<'a> {
 }
 
 impl Start<'_> {
-    fn needs(&self) -> Vec<Need> {
+    fn needs(&self, modules: &[Rc<Object>]) -> Vec<Need> {
         let Survey { image, loader, .. } = self.survey;
         let interpreter = self.first.binary.interpreter.as_ref().filter(|_| self.first.binary.is_program);
         match interpreter.map(|name| (name, image.native(Path::new(name)))) {
             Some((name, None)) => vec![Need { of: self.first.clone(), name: name.clone(), found: None }],
             Some((_, Some(own))) if loader.is_replaced_by(&own) => Vec::new(),
-            _ => loader.load(self.first),
+            _ => loader.load(self.first, modules),
         }
     }
 
