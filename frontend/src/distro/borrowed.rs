@@ -50,7 +50,7 @@ fn deb_version(version: &PackageVersion) -> PackageVersion {
 
 /// As [`Family::unpack`], from an rpm to the deb that `record` describes.
 pub fn unpack(package: &Path, record: &Record, arch: Arch, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
-    let (Receipt { listing, scriptlets, .. }, _) = rpm::unpack::unpack(package, tree)?;
+    let (Receipt { listing, rpm: for_rpm, .. }, _) = rpm::unpack::unpack(package, tree)?;
     let libraries = Family::Deb.library_directory(arch);
     let for_debian = |body: &str| {
         let programs = ["/usr/sbin/update-alternatives", "/usr/sbin/alternatives"];
@@ -59,7 +59,7 @@ pub fn unpack(package: &Path, record: &Record, arch: Arch, tree: &mut Tree) -> R
         })
     };
     let scriptlets: Vec<_> =
-        scriptlets.iter().map(|scriptlet| (scriptlet.moment, for_debian(&scriptlet.body))).collect();
+        for_rpm.scriptlets.iter().map(|scriptlet| (scriptlet.moment, for_debian(&scriptlet.body))).collect();
     let hollow = deb::pack::hollow(record, arch, &listing, &scriptlets, tree.root())?;
     Ok((Receipt { listing, ..Receipt::default() }, hollow))
 }

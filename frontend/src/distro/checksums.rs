@@ -1,8 +1,16 @@
-//! The MD5 sums that `dpkg --verify` checks files against.
+//! MD5 sums, which `dpkg --verify` checks files against, and which tell changed files from others.
 
+use std::fs::File;
 use std::io::{self, Read};
+use std::path::Path;
 
 use md5::{Digest, Md5};
+
+pub fn of_file(path: &Path) -> io::Result<String> {
+    let mut contents = Hashing::new(File::open(path)?, true);
+    io::copy(&mut contents, &mut io::sink())?;
+    Ok(contents.finish().unwrap_or_default())
+}
 
 /// Passes bytes through, and sums them if asked to.
 pub struct Hashing<R> {

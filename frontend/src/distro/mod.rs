@@ -3,14 +3,18 @@
 pub mod archived;
 mod base;
 pub mod borrowed;
+pub mod checksums;
 mod deb;
 mod image_file;
 mod installed;
 pub mod inventory;
+mod owners;
 mod package;
 mod query;
 mod receipt;
 mod rpm;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Ordering;
 use std::path::Path;
@@ -18,6 +22,7 @@ use std::path::Path;
 use anyhow::Result;
 pub use base::{Base, OsRelease};
 pub use deb::method::serve as serve_apt;
+pub use deb::overrides::Overrides;
 pub use image_file::{Contents as FileContents, ImageFile, Unwanted};
 pub use installed::{Installed, Terms};
 pub use package::{

@@ -1,5 +1,6 @@
 //! What unpacking a package leaves for the registration step.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -7,18 +8,42 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::file_name;
-use crate::shell::Script;
-use crate::tree::{Listed, Role};
+use crate::tree::Listed;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Receipt {
     pub listing: Vec<Listed>,
-    /// A deb's configuration files, which dpkg installs itself.
-    pub conffiles: Vec<String>,
-    /// An rpm's scripts, which `rpm --justdb` does not run.
+    pub dpkg: ForDpkg,
+    pub rpm: ForRpm,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ForDpkg {
+    /// What dpkg installs itself: conffiles, and their other names.
+    pub own_files: Vec<String>,
+    /// The packages in `Pre-Depends`.
+    pub needs_first: Vec<String>,
+    pub replaces: Vec<String>,
+    /// Whether its `preinst` mentions diversions.
+    pub may_divert: bool,
+}
+
+/// What `rpm --justdb` does not see to.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ForRpm {
     pub scriptlets: Vec<Scriptlet>,
     /// Where a relocatable rpm is installed; its scripts read that from the environment.
     pub prefixes: Vec<String>,
+    /// By their paths in the listing.
+    pub configuration: BTreeMap<String, Configuration>,
+    pub without_documentation: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Configuration {
+    pub checksum: String,
+    /// `%config(noreplace)`
+    pub gives_way: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,6 +51,8 @@ pub struct Scriptlet {
     pub moment: Moment,
     pub interpreter: Vec<String>,
     pub body: String,
+    pub has_macros: bool,
+    pub is_query_format: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +66,7 @@ pub enum Moment {
 }
 
 pub struct Registration {
+    pub name: String,
     /// The path of the package without contents, as the script will see it.
     pub hollow: String,
     pub receipt: Receipt,
@@ -51,17 +79,5 @@ impl Receipt {
 
     pub fn write(&self, folder: &str, package: &str) -> Result<()> {
         Ok(fs::write(Path::new(folder).join(file_name(package, "json")), serde_json::to_vec(self)?)?)
-    }
-
-    /// Gives files to users by name, which a script of the package may only just have created.
-    /// An unknown name leaves the file as it is, as in both package managers.
-    pub(super) fn set_owners(&self, script: &mut Script) {
-        for Listed { path, role, attributes } in &self.listing {
-            let Some(owner) = &attributes.owner else { continue };
-            script.run_then(["chown", "-h", "--", owner, path], "|| true");
-            if !matches!(role, Role::Symlink(_)) {
-                script.run(["chmod", &format!("{:05o}", attributes.access.mode), path]);
-            }
-        }
     }
 }

@@ -5,17 +5,16 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use glob::Pattern;
 use serde::{Deserialize, Serialize};
-use tar::EntryType;
 
 use super::paths;
 use crate::distro::Receipt;
 use crate::fetch::Fetcher;
 use crate::resolve::Archive;
 use crate::tags::Extraction;
-use crate::tree::{Attributes, Kind, Layout, Role, Tree, decompress};
+use crate::tree::{Allowance, Attributes, Kind, Layout, Member, Role, Tree, read_tar};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -50,31 +49,33 @@ impl Job {
 
 fn extract(archive: &Path, extractions: &[Extraction], tree: &mut Tree) -> Result<()> {
     let mut unused: Vec<_> = extractions.iter().collect();
-    for entry in tar::Archive::new(decompress(BufReader::new(File::open(archive)?))?).entries()? {
-        let mut entry = entry?;
-        let name = entry.path()?.into_owned();
-        let Some(extraction) = extractions.iter().find(|extraction| selects(extraction, &name)) else {
-            continue;
-        };
-        unused.retain(|other| *other != extraction);
-        let place = |name: &Path| {
-            Path::new(&extraction.to).join(name.iter().skip(extraction.strip).collect::<PathBuf>())
-        };
-        let header = entry.header();
-        let attributes = Attributes { modified: header.mtime()?, ..Attributes::root(header.mode()? & 0o777) };
-        let target = entry.link_name()?.unwrap_or_default().into_owned();
-        match header.entry_type() {
-            // Folders are made as files need them, so that those which exist keep their modes.
-            EntryType::Directory | EntryType::XGlobalHeader => {}
-            _ if name.iter().count() <= extraction.strip => {}
-            EntryType::Symlink => tree.add(&place(&name), Kind::Symlink(&target), attributes)?,
-            EntryType::Link => tree.add(&place(&name), Kind::HardLink(&place(&target)), attributes)?,
-            EntryType::Regular => tree.add(&place(&name), Kind::File(&mut entry), attributes)?,
-            other => {
-                bail!("{} is a special file ({other:?}), which is not allowed in a layer", name.display())
+    let allowance = Allowance::for_archive(archive.metadata()?.len());
+    read_tar(
+        BufReader::new(File::open(archive)?),
+        allowance,
+        |Member { name, kind, attributes, .. }| {
+            let Some(extraction) = extractions.iter().find(|extraction| selects(extraction, name)) else {
+                return Ok(());
+            };
+            unused.retain(|other| *other != extraction);
+            let place = |name: &Path| {
+                Path::new(&extraction.to).join(name.iter().skip(extraction.strip).collect::<PathBuf>())
+            };
+            let attributes = Attributes {
+                modified: attributes.modified,
+                ..Attributes::root(attributes.access.mode & 0o777)
+            };
+            match kind {
+                // Folders are made as files need them, so that those which exist keep their modes.
+                Kind::Directory => Ok(()),
+                _ if name.iter().count() <= extraction.strip => Ok(()),
+                Kind::HardLink(original) => {
+                    tree.add(&place(name), Kind::HardLink(&place(original)), attributes)
+                }
+                other => tree.add(&place(name), other, attributes),
             }
-        }
-    }
+        },
+    )?;
     ensure!(unused.is_empty(), "it has nothing that matches {}", unused[0].members.join(" "));
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use anyhow::Result;
 use liblzma::bufread::XzDecoder;
-use liblzma::stream::MtStreamBuilder;
+use liblzma::stream::{MtStreamBuilder, Stream};
 
 /// Above this, xz drops to fewer threads.
 const XZ_THREADS_MEMORY: u64 = 160 << 20;
@@ -18,6 +18,7 @@ pub fn decompress<'a>(mut input: impl BufRead + 'a) -> Result<Box<dyn Read + 'a>
         [b'B', b'Z', b'h', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(input)?),
         [0xfd, b'7', b'z', b'X', b'Z', ..] => Box::new(XzStreams(Some(xz(input)?))),
+        [0x5d, 0, 0, ..] => Box::new(XzDecoder::new_stream(input, Stream::new_lzma_decoder(XZ_MAX_MEMORY)?)),
         _ => Box::new(input),
     })
 }

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use glob::Pattern;
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::Root;
+use super::{PathFilter, Root};
 
 /// No package installs here, and they can be huge.
 const NOT_FOR_PACKAGES: [&str; 6] = ["dev", "home", "proc", "root", "sys", "tmp"];
@@ -19,14 +18,6 @@ pub struct Layout {
     pub links: BTreeMap<PathBuf, PathBuf>,
     /// Which paths to leave out; the last match decides.
     pub filters: Vec<PathFilter>,
-}
-
-/// A pattern in which `*` also matches `/`, as in dpkg's `path-exclude`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum PathFilter {
-    Exclude(String),
-    Include(String),
 }
 
 impl Layout {
@@ -50,30 +41,5 @@ impl Layout {
             }
         }
         Ok(Self { links, filters })
-    }
-}
-
-pub(super) struct Filters(Vec<(Pattern, bool)>);
-
-impl Filters {
-    pub fn new(filters: &[PathFilter]) -> Result<Self> {
-        let compile = |filter: &PathFilter| {
-            let (PathFilter::Exclude(text) | PathFilter::Include(text)) = filter;
-            let pattern = Pattern::new(text).with_context(|| format!("`{text}` is not a path pattern"))?;
-            Ok((pattern, matches!(filter, PathFilter::Include(_))))
-        };
-        filters.iter().map(compile).collect::<Result<_>>().map(Self)
-    }
-
-    /// As dpkg does, keeps an excluded directory or link if an included path might be below it.
-    pub fn keep(&self, path: &Path, may_have_children: bool) -> bool {
-        let path = path.to_string_lossy();
-        let last_match = self.0.iter().rev().find(|(pattern, _)| pattern.matches(&path));
-        let leads_to_included = |(pattern, includes): &(Pattern, bool)| {
-            let fixed_start = pattern.as_str().split(['*', '?', '[', '\\']).next().unwrap_or_default();
-            *includes && path.starts_with(fixed_start.trim_end_matches('/'))
-        };
-        last_match.is_none_or(|(_, includes)| *includes)
-            || (may_have_children && self.0.iter().any(leads_to_included))
     }
 }

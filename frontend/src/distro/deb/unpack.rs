@@ -3,185 +3,99 @@
 //! The hollow deb lists every file, empty. dpkg unpacks it with those paths excluded, and so writes
 //! its own database entries, checks for conflicts and runs scripts and triggers as it always does.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::io::{BufReader, Read};
+use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use tar::EntryType;
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
 
-use super::checksums::Hashing;
-use super::{append_file, assemble, tar_header};
+use super::archive::{Builder, Reader, assemble};
+use super::control::Control;
 use crate::distro::Receipt;
-use crate::tree::{Access, Attributes, Kind, Tree, decompress};
-
-/// For the control archive and the configuration files, the only parts that are held in memory.
-const MAX_METADATA_BYTES: u64 = 32 << 20;
-
-struct Control {
-    archive: tar::Builder<Vec<u8>>,
-    conffiles: Vec<String>,
-    /// dpkg works these out from the contents when a package brings none, and it will not see those.
-    missing_checksums: Option<Checksums>,
-}
-
-#[derive(Default)]
-struct Checksums {
-    by_path: HashMap<PathBuf, String>,
-    text: Vec<u8>,
-}
+use crate::distro::checksums::Hashing;
+use crate::tree::{Allowance, Kind, MAX_METADATA_BYTES, Member, Tree, absolute, read_tar};
 
 pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
-    let mut members = ar::Archive::new(File::open(package)?);
-    let mut control = None;
-    while let Some(member) = members.next_entry() {
-        let member = member?;
-        let name = member.header().identifier().to_owned();
-        let contents = BufReader::with_capacity(1 << 17, member);
-        if name.starts_with(b"control.tar") {
-            control = Some(read_control(decompress(contents)?, tree)?);
-        } else if name.starts_with(b"data.tar") {
-            let mut control = control.context("it has no control archive")?;
-            let data = unpack_data(decompress(contents)?, &mut control, tree)?;
-            if let Some(checksums) = control.missing_checksums {
-                append_file(&mut control.archive, "md5sums", 0o644, &checksums.text)?;
-            }
-            let receipt =
-                Receipt { listing: tree.take_listing(), conffiles: control.conffiles, ..Receipt::default() };
-            return Ok((receipt, assemble(&control.archive.into_inner()?, &data)?));
-        }
+    let mut members = Reader::open(package)?;
+    let Control { mut archive, conffiles, has_checksums, mut notes } =
+        Control::read(members.member("control.tar")?, tree).context("its control archive")?;
+    let mut split = Split {
+        tree,
+        hollow: Builder::new(),
+        for_dpkg: conffiles,
+        allowance_for_dpkg: Allowance::of_bytes(MAX_METADATA_BYTES),
+        included: Vec::new(),
+        checksums: (!has_checksums).then(IndexMap::new),
+    };
+    let allowance = Allowance::for_archive(package.metadata()?.len());
+    read_tar(members.member("data.tar")?, allowance, |member| split.add(member))?;
+
+    if let Some(checksums) = &split.checksums {
+        let line = |(path, checksum): (&PathBuf, &String)| {
+            [checksum.as_bytes(), b"  ", &path.as_os_str().as_encoded_bytes()[1..], b"\n"].concat()
+        };
+        archive.add_file("md5sums", 0o644, &checksums.iter().flat_map(line).collect::<Vec<_>>())?;
     }
-    bail!("it has no data archive")
+    notes.own_files = split.included;
+    let receipt = Receipt { listing: split.tree.take_listing(), dpkg: notes, ..Receipt::default() };
+    Ok((receipt, assemble(archive, split.hollow)?))
 }
 
-fn read_control(input: impl Read, tree: &Tree) -> Result<Control> {
-    let archive = tar::Builder::new(Vec::new());
-    let mut control =
-        Control { archive, conffiles: Vec::new(), missing_checksums: Some(Checksums::default()) };
-    for entry in tar::Archive::new(input.take(MAX_METADATA_BYTES)).entries()? {
-        let mut entry = entry?;
-        let mut contents = Vec::new();
-        entry.read_to_end(&mut contents)?;
-        match entry.path()?.file_name().and_then(|name| name.to_str()) {
-            Some("md5sums") => {
-                control.missing_checksums = None;
-                let is_trimmed = |line: &[u8]| {
-                    String::from_utf8_lossy(line)
-                        .trim_end()
-                        .split_once("  ")
-                        .is_some_and(|(_, name)| tree.trims(Path::new(name)))
-                };
-                contents = contents
-                    .split_inclusive(|&byte| byte == b'\n')
-                    .filter(|line| !is_trimmed(line))
-                    .flatten()
-                    .copied()
-                    .collect();
-            }
-            Some("conffiles") => {
-                let lines = std::str::from_utf8(&contents)?.lines().filter(|line| line.starts_with('/'));
-                control.conffiles = lines.map(|line| line.trim_end().to_owned()).collect();
-            }
-            _ => {}
-        }
-        let mut header = entry.header().clone();
-        header.set_size(contents.len() as u64);
-        header.set_cksum();
-        control.archive.append(&header, contents.as_slice())?;
-    }
-    Ok(control)
+struct Split<'a> {
+    tree: &'a mut Tree,
+    hollow: Builder,
+    /// What stays whole in the hollow deb, because only dpkg can merge a conffile with the base's.
+    for_dpkg: HashSet<PathBuf>,
+    allowance_for_dpkg: Allowance,
+    /// Those of them that the package has, and the base does not exclude.
+    included: Vec<String>,
+    /// dpkg works these out from the contents when a package brings none, and it will not see those.
+    checksums: Option<IndexMap<PathBuf, String>>,
 }
 
-/// Returns the hollow data archive.
-fn unpack_data(input: impl Read, control: &mut Control, tree: &mut Tree) -> Result<Vec<u8>> {
-    let mut hollow = tar::Builder::new(Vec::new());
-    let mut kept_bytes = 0;
-    for entry in tar::Archive::new(input).entries()? {
-        let mut entry = entry?;
-        let (mut header, path) = (entry.header().clone(), entry.path()?.into_owned());
-        if tree.trims(&path) {
-            continue;
+impl Split<'_> {
+    fn add(&mut self, Member { name, kind, size, attributes }: Member) -> Result<()> {
+        let path = absolute(name);
+        if self.tree.trims(&path) {
+            return Ok(());
         }
-        let target = entry.link_name()?.unwrap_or_default().into_owned();
-        let attributes = attributes(&header)?;
-        let is_conffile =
-            control.conffiles.iter().any(|conffile| Path::new("/").join(&path) == Path::new(conffile));
-        let mut kept = Vec::new();
-        match header.entry_type() {
-            EntryType::Directory => tree.add(&path, Kind::Directory, attributes)?,
-            EntryType::Symlink => tree.add(&path, Kind::Symlink(&target), attributes)?,
-            EntryType::Link => {
-                tree.add(&path, Kind::HardLink(&target), attributes)?;
-                if let Some(checksums) = &mut control.missing_checksums {
-                    checksums.add(tree, &path, checksums.by_path.get(&target).cloned().unwrap_or_default());
-                }
-                header.set_entry_type(EntryType::Regular);
+        if matches!(kind, Kind::HardLink(original) if self.for_dpkg.contains(&absolute(original))) {
+            self.for_dpkg.insert(path.clone());
+        }
+        let is_for_dpkg = self.for_dpkg.contains(&path) && !matches!(kind, Kind::Directory);
+        if is_for_dpkg {
+            self.allowance_for_dpkg.take_bytes(&path, size).context("its conffiles")?;
+            self.included.extend(self.tree.keeps(&path).then(|| path.to_string_lossy().into_owned()));
+        } else {
+            let hollow = match kind {
+                Kind::Directory => Kind::Directory,
+                Kind::Symlink(target) => Kind::Symlink(target),
+                Kind::File(_) | Kind::HardLink(_) => Kind::File(&mut io::empty()),
+            };
+            self.hollow.add(&path, hollow, &attributes)?;
+        }
+        let mut write = |kind: Kind| match is_for_dpkg {
+            true => self.hollow.add(&path, kind, &attributes),
+            false => self.tree.add(&path, kind, attributes.clone()),
+        };
+        let checksum = match kind {
+            Kind::File(contents) => {
+                let mut contents = Hashing::new(contents, self.checksums.is_some());
+                write(Kind::File(&mut contents))?;
+                contents.finish()
             }
-            EntryType::Regular | EntryType::Continuous => {
-                let mut contents = Hashing::new(&mut entry, control.missing_checksums.is_some());
-                if is_conffile {
-                    kept_bytes += (&mut contents).take(MAX_METADATA_BYTES).read_to_end(&mut kept)? as u64;
-                    anyhow::ensure!(
-                        kept_bytes < MAX_METADATA_BYTES,
-                        "its configuration files are over 32 MiB"
-                    );
-                } else {
-                    tree.add(&path, Kind::File(&mut contents), attributes)?;
-                }
-                if let Some((checksums, checksum)) = control.missing_checksums.as_mut().zip(contents.finish())
-                {
-                    checksums.add(tree, &path, checksum);
-                }
+            Kind::HardLink(original) => {
+                write(kind)?;
+                self.checksums.as_ref().and_then(|checksums| checksums.get(&absolute(original)).cloned())
             }
-            other => {
-                bail!("{} is a special file ({other:?}), which is not allowed in a layer", path.display())
-            }
+            other => write(other).map(|()| None)?,
+        };
+        if let Some((checksums, checksum)) =
+            self.checksums.as_mut().zip(checksum).filter(|_| self.tree.keeps(&path))
+        {
+            checksums.insert(path, checksum);
         }
-        append_verbatim(&mut hollow, header, &path, &target, &kept)?;
-    }
-    Ok(hollow.into_inner()?)
-}
-
-/// dpkg's path filters skip a name's first byte, taking it for the dot of `./`, which the tar library
-/// would drop, and has dropped from our own packages. So names go in GNU's long-name entries.
-fn append_verbatim(
-    archive: &mut tar::Builder<Vec<u8>>,
-    mut header: tar::Header,
-    path: &Path,
-    target: &Path,
-    contents: &[u8],
-) -> Result<()> {
-    let path = Path::new(".").join(path.strip_prefix(".").unwrap_or(path));
-    for (kind, text) in [(EntryType::GNULongLink, target), (EntryType::GNULongName, path.as_path())] {
-        let text = [text.as_os_str().as_encoded_bytes(), b"\0"].concat();
-        if text.len() > 1 {
-            archive.append_data(&mut tar_header(kind, 0o644, text.len()), "@LongLink", text.as_slice())?;
-        }
-    }
-    header.set_size(contents.len() as u64);
-    header.set_cksum();
-    Ok(archive.append(&header, contents)?)
-}
-
-fn attributes(header: &tar::Header) -> Result<Attributes> {
-    let name =
-        |name: Option<&str>, id: u64| name.filter(|name| !name.is_empty()).map_or(id.to_string(), Into::into);
-    let (uid, gid) = (header.uid()?, header.gid()?);
-    let (user, group) = (name(header.username()?, uid), name(header.groupname()?, gid));
-    Ok(Attributes {
-        access: Access { mode: header.mode()? & 0o7777, uid: uid.try_into()?, gid: gid.try_into()? },
-        owner: Attributes::owner_by_name(&user, &group).filter(|owner| owner != "0:0"),
-        modified: header.mtime()?,
-    })
-}
-
-impl Checksums {
-    fn add(&mut self, tree: &Tree, path: &Path, checksum: String) {
-        if tree.keeps(path) {
-            let name = path.strip_prefix(".").unwrap_or(path).as_os_str().as_encoded_bytes();
-            self.text.extend([checksum.as_bytes(), b"  ", name, b"\n"].concat());
-            self.by_path.insert(path.to_owned(), checksum);
-        }
+        Ok(())
     }
 }

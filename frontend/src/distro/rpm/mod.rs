@@ -1,8 +1,11 @@
 //! RHEL and its kin.
 
+mod cpio;
 pub mod database;
 pub mod dnf;
+mod headers;
 pub mod index;
+pub mod omissions;
 pub mod pack;
 mod routes;
 pub mod scripts;

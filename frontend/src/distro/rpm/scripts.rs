@@ -1,9 +1,12 @@
 //! What the base's own rpm is asked to do.
 
 use crate::distro::receipt::{Moment, Scriptlet};
-use crate::distro::{Receipt, Registration};
+use crate::distro::{Family, Registration, owners};
 use crate::shell::Script;
 use crate::steps::paths::IN_IMAGE_TEMPORARY;
+
+/// rpm's `%_install_script_path`, which has no `/usr/local`.
+const SCRIPT_PATH: &str = "PATH=/sbin:/bin:/usr/sbin:/usr/bin:/usr/X11R6/bin";
 
 fn start() -> Script {
     let mut script = Script::new();
@@ -29,23 +32,25 @@ pub fn register(packages: &[Registration]) -> Script {
     let mut script = start();
     // The digests cover payloads, which these packages no longer have.
     let command = ["rpm", "--install", "--justdb", "--nodigest", "--nosignature", "--ignoresize"];
-    script.run(command.into_iter().chain(packages.iter().map(|package| package.hollow.as_str())));
+    let without_documentation = packages.iter().any(|package| package.receipt.rpm.without_documentation);
+    let command = command.into_iter().chain(without_documentation.then_some("--excludedocs"));
+    script.run(command.chain(packages.iter().map(|package| package.hollow.as_str())));
     script.run(["export", &format!("TMPDIR={IN_IMAGE_TEMPORARY}")]).code("scriptlet=$TMPDIR/scriptlet");
-    let receipts = || packages.iter().map(|package| &package.receipt);
-    receipts().for_each(|receipt| run_scriptlets(&mut script, receipt, Moment::BeforeAll));
-    for receipt in receipts() {
-        run_scriptlets(&mut script, receipt, Moment::Before);
-        receipt.set_owners(&mut script);
-        run_scriptlets(&mut script, receipt, Moment::After);
+    packages.iter().for_each(|package| run_scriptlets(&mut script, package, Moment::BeforeAll));
+    for package in packages {
+        run_scriptlets(&mut script, package, Moment::Before);
+        owners::set(&package.receipt.listing, Family::Rpm, &mut script);
+        run_scriptlets(&mut script, package, Moment::After);
     }
-    receipts().for_each(|receipt| run_scriptlets(&mut script, receipt, Moment::AfterAll));
+    packages.iter().for_each(|package| run_scriptlets(&mut script, package, Moment::AfterAll));
     script
 }
 
 /// As in rpm, a script gets the number of installed copies, and only one that runs before the files
 /// can stop the install.
-fn run_scriptlets(script: &mut Script, receipt: &Receipt, now: Moment) {
-    for Scriptlet { interpreter, body, .. } in
+fn run_scriptlets(script: &mut Script, package: &Registration, now: Moment) {
+    let receipt = &package.receipt.rpm;
+    for Scriptlet { interpreter, body, has_macros, is_query_format, .. } in
         receipt.scriptlets.iter().filter(|scriptlet| scriptlet.moment == now)
     {
         let only_program = if body.trim().is_empty() { interpreter.join(" ") } else { String::new() };
@@ -59,8 +64,16 @@ fn run_scriptlets(script: &mut Script, receipt: &Receipt, now: Moment) {
         let numbered =
             receipt.prefixes.iter().enumerate().map(|(n, prefix)| format!("RPM_INSTALL_PREFIX{n}={prefix}"));
         let first = receipt.prefixes.first().map(|prefix| format!("RPM_INSTALL_PREFIX={prefix}"));
-        let command = ["env".to_owned()].into_iter().chain(first).chain(numbered);
-        script.run_then(["printf", "%s", body], r#"> "$scriptlet""#).code("{");
+        let command = ["env", SCRIPT_PATH].map(String::from).into_iter().chain(first).chain(numbered);
+        let writer: &[&str] = if *has_macros { &["rpm", "--eval", body] } else { &["printf", "%s", body] };
+        script.run_then(writer, r#"> "$scriptlet""#);
+        if *is_query_format {
+            script.code(r#"format=$(cat "$scriptlet")"#).run_then(
+                ["rpm", "--query", "--nodigest", "--nosignature", "--package", &package.hollow],
+                r#"--queryformat "$format" > "$scriptlet""#,
+            );
+        }
+        script.code("{");
         if interpreter == &["<lua>"] {
             script.run_then(command, r#"rpm --eval "%{lua: arg = {'<lua>', 1}; dofile('$scriptlet')}""#);
         } else {

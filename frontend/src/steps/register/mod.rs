@@ -1,0 +1,91 @@
+//! Writes the one script that has to run as the target, from the receipts of all layers.
+
+mod covered;
+mod stacked;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use self::covered::Covered;
+use self::stacked::Stacked;
+use super::{paths, settle};
+use crate::components::cudnn;
+use crate::components::setup::Setup;
+use crate::distro::{Family, FileContents, ImageFile, Receipt, Registration, file_name};
+use crate::shell::Script;
+use crate::tree::Root;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub family: Family,
+    /// Each package's name and the number of its layer, in the order of installation.
+    pub packages: Vec<(String, usize)>,
+    /// The same for archives, which have no entry in a database.
+    pub archives: Vec<(String, usize)>,
+    pub setup: Setup,
+}
+
+impl Job {
+    /// `below` is what the layers are stacked on.
+    pub fn run(&self, below: &Path, out: &Path) -> Result<()> {
+        let mut stack = Stacked::new(below, self.family);
+        let mut covered = Covered::new(Root(below), self.family, out)?;
+        let mut links = self.setup.links.clone();
+        let mut registrations = Vec::new();
+        for (number, (name, layer)) in self.packages.iter().chain(&self.archives).enumerate() {
+            let mut receipt = Receipt::read(&paths::receipts(*layer), name)?;
+            stack.add(name, *layer, &mut receipt)?;
+            links.extend(receipt.listing.iter().filter_map(|entry| cudnn::plain_header(&entry.path)));
+            if number < self.packages.len() {
+                covered.add(name, &mut receipt)?;
+                let hollow = file_name(name, self.family);
+                fs::copy(Path::new(&paths::receipts(*layer)).join(&hollow), out.join(&hollow))?;
+                let hollow = format!("{}/{hollow}", paths::IN_IMAGE_FILES);
+                registrations.push(Registration { name: name.clone(), hollow, receipt });
+            }
+        }
+        let parts = [
+            stack.restore_directories(),
+            covered.finish()?,
+            self.family.register(&registrations),
+            finish(&links, &self.setup.files, out)?,
+        ];
+        let script = parts.map(|part| part.to_string()).concat();
+        Ok(fs::write(out.join(paths::REGISTER_SCRIPT), settle::script(script))?)
+    }
+}
+
+/// Adds what the packages have not, and updates the loader's cache.
+fn finish(links: &BTreeMap<String, String>, files: &[ImageFile], out: &Path) -> Result<Script> {
+    let mut script = Script::new();
+    for (link, target) in links {
+        script.run_then(["test", "-e", link], "||").run(["ln", "-s", "--", target, link]);
+    }
+    for (number, file) in files.iter().enumerate() {
+        fs::write(out.join(number.to_string()), file.bytes()?)?;
+        let source = format!("{}/{number}", paths::IN_IMAGE_FILES);
+        match file.contents {
+            FileContents::Appended(_) => script.run_then(["test", "!", "-e", &file.path], "||").run([
+                "sh",
+                "-c",
+                r#"cat "$0" >>"$1""#,
+                &source,
+                &file.path,
+            ]),
+            _ => script.run_then(["test", "-e", &file.path], "||").run([
+                "install",
+                "-D",
+                "-m",
+                &format!("{:o}", file.mode),
+                &source,
+                &file.path,
+            ]),
+        };
+    }
+    script.code("ldconfig");
+    Ok(script)
+}
