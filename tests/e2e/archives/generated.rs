@@ -91,14 +91,17 @@ fn first(family: Family) -> Package {
         plain.clone(),
         Entry { marks: "%config", ..plain.also_named("/etc/plain.conf") },
     ];
+    let mut after = String::from("echo $1 >/configured");
     if family == Family::Deb {
+        // dpkg's layer cannot link to an unchanged file of a lower one, so only the contents count.
+        after += "; cd /etc; cp -p plain.conf parted; mv parted plain.conf";
         entries.extend([folder("/srv/link"), file(r"/etc/a*[b\c", "%config")]);
     }
     let sections = "%pretrans -p <lua>\nio.open('/lua', 'w'):write(arg[2]):close()\n\
         %posttrans -e\necho %%{_dbpath} $PATH >/expanded\n";
     Package {
         before: format!("useradd --system --user-group --home-dir / {NEW}"),
-        after: "echo $1 >/configured".into(),
+        after,
         sections,
         ..Package::new("first", entries)
     }

@@ -75,7 +75,8 @@ fn run_scriptlets(script: &mut Script, package: &Registration, now: Moment) {
         }
         script.code("{");
         if interpreter == &["<lua>"] {
-            script.run_then(command, r#"rpm --eval "%{lua: arg = {'<lua>', 1}; dofile('$scriptlet')}""#);
+            // Newer rpm gives a macro an `arg` of its own, which the file would not see.
+            script.run_then(command, r#"rpm --eval "%{lua: _G.arg = {'<lua>', 1}; dofile('$scriptlet')}""#);
         } else {
             script.run_then(
                 command.chain(interpreter.iter().cloned()),
