@@ -15,7 +15,7 @@ use crate::process::Run;
 
 /// Runs every check of `tier`, and stops at the first that fails.
 pub fn run(tier: Tier) -> Result<()> {
-    host::install(&["git", "shellcheck"])?;
+    host::install(&["git", "rpm", "shellcheck"])?;
     step("formatting", || cargo("fmt --all --check"))?;
     step("shell scripts", check_shell_scripts)?;
 

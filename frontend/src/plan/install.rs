@@ -37,7 +37,11 @@ impl Builder<'_> {
         let files =
             self.fetch(named, &Task::new(stack.platform, format_args!("download {what}"), Some(key.clone())));
         let task = Task::new(stack.platform, format_args!("install {what}"), Some(key));
-        let script = self.file("install.sh", settle::script(stack.family.install(&paths, remove)), &task);
+        let script = self.file(
+            "install.sh",
+            settle::script(stack.family.install(&paths, remove, &stack.layout)),
+            &task,
+        );
         self.run_as_target(stack, onto, (&script, "install.sh"), &files, &task)
     }
 

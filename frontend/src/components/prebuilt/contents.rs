@@ -12,7 +12,7 @@ use crate::catalog::CATALOG;
 use crate::components::Component;
 use crate::components::packaging::{self, Files};
 use crate::distro::Family;
-use crate::tree::{Layout, PathFilter, Tree, decompress, under};
+use crate::tree::{Allowance, Kind, Layout, PathFilter, Tree, read_tar, under};
 
 const DEB_MAGIC: &[u8] = b"!<arch>";
 
@@ -27,15 +27,18 @@ pub fn unpack(component: Component, family: Family, asset: &Path, root: &Path) -
     if file.fill_buf()?.starts_with(DEB_MAGIC) {
         family.unpack(asset, &mut tree)?;
     } else {
-        for member in tar::Archive::new(decompress(file)?).entries()? {
-            let mut member = member?;
-            let name = member.path()?.display().to_string();
-            if name.ends_with(&format!(".{family}")) && !name.contains("-debug") {
+        read_tar(file, Allowance::for_archive(asset.metadata()?.len()), |member| {
+            let name = member.name.display().to_string();
+            if let Kind::File(contents) = member.kind
+                && name.ends_with(&format!(".{family}"))
+                && !name.contains("-debug")
+            {
                 let mut package = tempfile::NamedTempFile::new()?;
-                io::copy(&mut member, &mut package)?;
+                io::copy(contents, &mut package)?;
                 family.unpack(package.path(), &mut tree).with_context(|| format!("cannot unpack {name}"))?;
             }
-        }
+            Ok(())
+        })?;
     }
     tree.finish()?;
     packaging::assign_files(component, family, root, libraries)
