@@ -87,7 +87,7 @@ impl<'a> Troubled<'a> {
         let lab = self.project.lab;
         files.iter().try_for_each(|file| lab.misbehave(&self.url(file), &vec![fault.clone(); 50]))?;
         let log = self.project.failure(&self.switches().each_ref().map(String::as_str))?;
-        let url = self.url(files.last().context("no file")?);
+        let url = self.url(files.last().context("no file")?).replace('+', "%2b");
         assert!(
             log.lines().any(|line| line.contains(&url) && line.contains(cause)),
             "{url}: {cause}:\n{log}"
