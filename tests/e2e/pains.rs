@@ -37,7 +37,7 @@ fn old_dockerfiles_install_by_the_tags_variables_after_the_customary_sed() -> Re
         FROM nvidia/cuda:10.0-cudnn7-runtime-centos7
         RUN sed -i -e 's/^mirrorlist/#mirrorlist/' \
                 -e 's|#baseurl=http://mirror.centos.org|baseurl=http://vault.centos.org|' /etc/yum.repos.d/CentOS-* \
-            && yum -y install make cuda-cudart-dev-$CUDA_PKG_VERSION libcudnn7-devel-$CUDNN_VERSION-1.cuda10.0";
+            && yum -y install make cuda-cudart-dev-10-0-$NV_CUDA_CUDART_VERSION libcudnn7-devel-$CUDNN_VERSION.cuda10.0";
     let project = Project::new(shared_lab(), "")?;
     project.build_dockerfile(dockerfile, &["--platform=linux/ppc64le"])?;
     let installed = project.run("ppc64le", "rpm -q make cuda-cudart-dev-10-0 libcudnn7-devel")?;
