@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use xtask::host::checkout;
-use xtask::lab::{REGISTRY, current_buildx};
+use xtask::lab::{FRONTEND_IMAGE, REGISTRY, current_buildx};
 use xtask::process::Run;
 use xtask::project::Project;
 
@@ -41,7 +41,10 @@ mkdir -p .docker/cli-plugins && ln -s "$1" .docker/cli-plugins/docker-buildx"#;
 /// What a page takes for granted besides.
 fn preparation(page: &str) -> Result<String> {
     Ok(match page {
-        "clusters.md" => format!("set -- /run/buildkit.sock /run/buildkit.sock; {MUTUAL_TLS}"),
+        "clusters.md" => format!(
+            "sed -i 's|=gpufile|={FRONTEND_IMAGE}|' gpufile.yaml; set -- /run/buildkit.sock {}; {MUTUAL_TLS}",
+            shared_full_lab().add_node("manual")?
+        ),
         // The lab's own frontend, so that loading it changes nothing for the other tests.
         "quick-start.md" => "docker save --output gpufile-image.tar gpufile".to_owned(),
         "recipes.md" => "sed -i 's/ucx: 1.18/ucx: 1.16/; s/\\[git\\]/[make]/' gpufile.yaml".to_owned(),
