@@ -22,8 +22,7 @@ const OPINIONATED: &str = "RUN mkdir -m 750 /srv/theirs /srv/target && ln -s tar
 const DPKG_SETTINGS: &str = "RUN dpkg-divert --no-rename --add /etc/diverted \
     && dpkg-statoverride --add daemon daemon 4711 /usr/bin/overridden \
     && printf 'path-exclude=/etc/excluded**\\n' >/etc/dpkg/dpkg.cfg.d/odd";
-const NO_DOCUMENTATION: &str = "RUN echo tsflags=nodocs >>/etc/dnf/dnf.conf \
-    && echo '%_install_langs en_US.UTF-8' >/etc/rpm/macros.image-language-conf";
+const DNF_INSTALL: &str = "dnf install -y --nogpgcheck --disablerepo='*' ./*";
 const UNMERGED: &str = "RUN rm /sbin && mkdir /sbin && ln -s /usr/sbin/* /sbin";
 const NOT_ROOT: &str = "USER 65534";
 
@@ -33,7 +32,7 @@ fn compare_generated(family: Family, base: &[&str], seed: u64, count: usize) -> 
     trial.assert_same_as(match family {
         // The others need the first configured.
         Family::Deb => "dpkg -i --force-confold 000-* && dpkg -i $(ls | grep -v ^000-)",
-        Family::Rpm => "dnf install -y --nogpgcheck --disablerepo='*' ./*",
+        Family::Rpm => DNF_INSTALL,
     })
 }
 
@@ -44,7 +43,7 @@ fn odd_debs_come_out_as_dpkg_leaves_them() -> Result<()> {
 
 #[test]
 fn odd_rpms_come_out_as_rpm_leaves_them() -> Result<()> {
-    compare_generated(Family::Rpm, &["FROM almalinux:8", NO_DOCUMENTATION], 1, 3)
+    compare_generated(Family::Rpm, &["FROM almalinux:8"], 1, 3)
 }
 
 #[test]
@@ -58,6 +57,17 @@ fn so_do_many_debs_on_an_unmerged_base() -> Result<()> {
 #[ignore = "packs and installs 40 packages"]
 fn so_do_many_rpms_on_an_unmerged_base() -> Result<()> {
     compare_generated(Family::Rpm, &["FROM almalinux:8", UNMERGED], 2, 40)
+}
+
+#[test]
+#[ignore = "installs with dnf"]
+fn the_distros_rpms_lose_their_documentation_where_the_base_says_so() -> Result<()> {
+    let base = ["FROM almalinux:8", "RUN echo 'tsflags = nodocs' >>/etc/dnf/dnf.conf"];
+    let mut trial = Trial::new(shared_lab(), Family::Rpm, &base)?;
+    trial.are_the_distros = true;
+    let manual = Entry { marks: "%doc", ..Entry::new("/opt/manual", Kind::File("text".into())) };
+    trial.pack(&[Package::new("documented", vec![manual])])?;
+    trial.assert_same_as(&format!("{DNF_INSTALL} && test ! -e /opt/manual"))
 }
 
 #[test]
@@ -114,14 +124,15 @@ fn a_file_may_be_over_4_gib() -> Result<()> {
     // Zeros alone would be refused as a bomb.
     const FILL: &str = "mkdir -p root/opt && cd root/opt && head -c 24M /dev/urandom >huge \
         && truncate -s 4G huge && printf end >>huge && ln huge twin && ln -s huge link && printf next >next";
-    const REPORT: &str = "cd /opt; echo found $(stat -L -c '%s %h' link) $(tail -c 3 twin) $(cat next)";
+    const REPORT: &str =
+        "cd /opt; test huge -ef twin && echo found $(stat -L -c %s link) $(tail -c 3 twin) $(cat next)";
     let lab = Lab::start(ImageStore::Containerd, Tier::Quick)?;
     for (family, base) in [(Family::Deb, "FROM ubuntu:20.04"), (Family::Rpm, "FROM almalinux:8")] {
         let (trial, work) = (Trial::new(&lab, family, &[base])?, tempfile::tempdir()?);
         Command::new("sh").args(["-ec", FILL]).current_dir(&work).read()?;
         let package = Package { after: REPORT.into(), ..Package::new("huge", Vec::new()) };
         packing::pack_folder(family, &package, work.path(), &trial.package_file(0, &package.name))?;
-        assert_has(&trial.ours()?.build(&["--output=type=cacheonly"])?, &["found 4294967299 2 end next"]);
+        assert_has(&trial.ours()?.build(&["--output=type=cacheonly"])?, &["found 4294967299 end next"]);
         lab.clear_build_cache()?;
     }
     Ok(())

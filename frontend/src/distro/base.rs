@@ -33,7 +33,7 @@ impl<'a> Base<'a> {
         let is_debian = os.id == "debian" || os.like.iter().any(|like| like == "debian");
         let (family, installed, filters) = match (deb::database::exists(root), rpm::database::find(root)) {
             (has_dpkg, Some(database)) if !(has_dpkg && is_debian) => {
-                (Family::Rpm, rpm::database::installed(&database)?, rpm::omissions::filters(root))
+                (Family::Rpm, rpm::database::installed(&database)?, rpm::database::filters(root))
             }
             (true, _) => (Family::Deb, deb::database::installed(root)?, deb::database::path_filters(root)?),
             (false, _) => bail!(Problem::new(

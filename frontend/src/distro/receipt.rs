@@ -36,7 +36,6 @@ pub struct ForRpm {
     pub prefixes: Vec<String>,
     /// By their paths in the listing.
     pub configuration: BTreeMap<String, Configuration>,
-    pub without_documentation: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

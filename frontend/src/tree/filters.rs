@@ -12,10 +12,9 @@ use serde::{Deserialize, Serialize};
 pub enum PathFilter {
     Exclude(String),
     Include(String),
-    /// The paths that an rpm marks as such.
+    /// What an rpm marks as such. Only a real install can leave it out: `rpm --justdb` would record the
+    /// files as installed.
     ExcludeDocumentation,
-    /// Of the paths that an rpm marks with a language, all but these.
-    OnlyLanguages(Vec<String>),
 }
 
 pub(super) struct Patterns(Vec<Rule>);

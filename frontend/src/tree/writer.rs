@@ -22,7 +22,6 @@ const WHITEOUT: &[u8] = b".wh.";
 pub struct Tree {
     root: PathBuf,
     links: BTreeMap<PathBuf, PathBuf>,
-    filters: Vec<PathFilter>,
     patterns: Patterns,
     trimmed: Patterns,
     relative_links: bool,
@@ -50,7 +49,6 @@ impl Tree {
         Ok(Self {
             root: root.to_owned(),
             links: layout.links.clone(),
-            filters: layout.filters.clone(),
             patterns: Patterns::new(&layout.filters)?,
             trimmed: Patterns::new(&[])?,
             relative_links: false,
@@ -76,10 +74,6 @@ impl Tree {
 
     pub fn root(&self) -> &Path {
         &self.root
-    }
-
-    pub fn filters(&self) -> &[PathFilter] {
-        &self.filters
     }
 
     /// Whether a file of this name would be written.

@@ -34,6 +34,8 @@ pub struct Trial<'a> {
     base: Project<'a>,
     /// Makes the lock call the image a rebuilt tag, whose faults are only warnings.
     pub excuses_missing_libraries: bool,
+    /// Makes the lock call the packages the distro's, which are installed for real.
+    pub are_the_distros: bool,
 }
 
 impl<'a> Trial<'a> {
@@ -42,7 +44,7 @@ impl<'a> Trial<'a> {
         let project = Project::new(lab, "")?;
         project.build_dockerfile(&base.join("\n"), &["--push"])?;
         fs::create_dir(project.folder.join("packages"))?;
-        Ok(Self { family, base: project, excuses_missing_libraries: false })
+        Ok(Self { family, base: project, excuses_missing_libraries: false, are_the_distros: false })
     }
 
     pub fn in_base(&self, script: &str) -> Result<String> {
@@ -68,7 +70,10 @@ impl<'a> Trial<'a> {
         project.command("gpufile").arg("lock").read()?;
         let mut lock: Value = serde_json::from_slice(&fs::read(project.folder.join("gpufile.lock"))?)?;
         let pins = &mut lock["entries"][0]["pins"];
-        pins["stack"]["vendor"] = self.serve_packages()?.into();
+        match self.are_the_distros {
+            true => pins["distro"] = json!({"before": self.serve_packages()?, "after": [], "sysroot": []}),
+            false => pins["stack"]["vendor"] = self.serve_packages()?.into(),
+        }
         if self.excuses_missing_libraries {
             pins["rebuild"] = json!({
                 "tag": "1.0-base-debian12", "base": self.base.image, "flavor": "base", "cuda": "1.0", "env": {},

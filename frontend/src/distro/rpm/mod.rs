@@ -5,7 +5,6 @@ pub mod database;
 pub mod dnf;
 mod headers;
 pub mod index;
-pub mod omissions;
 pub mod pack;
 mod routes;
 pub mod scripts;

@@ -6,8 +6,6 @@ use crate::shell::Script;
 use crate::steps::paths::IN_IMAGE_TEMPORARY;
 use crate::tree::{Layout, PathFilter};
 
-/// rpm does not read dnf's `tsflags` itself.
-const EXCLUDE_DOCUMENTATION: &str = "--excludedocs";
 /// rpm's `%_install_script_path`, which has no `/usr/local`.
 const SCRIPT_PATH: &str = "PATH=/sbin:/bin:/usr/sbin:/usr/bin:/usr/X11R6/bin";
 
@@ -24,7 +22,7 @@ pub fn install(files: &[String], remove: &[String], layout: &Layout) -> Script {
     if !files.is_empty() {
         let command = ["rpm", "--upgrade", "--verbose", "--oldpackage", "--nosignature"];
         let without_documentation = layout.filters.contains(&PathFilter::ExcludeDocumentation);
-        let command = command.into_iter().chain(without_documentation.then_some(EXCLUDE_DOCUMENTATION));
+        let command = command.into_iter().chain(without_documentation.then_some("--excludedocs"));
         script.run(command.chain(files.iter().map(String::as_str)));
     }
     if !remove.is_empty() {
@@ -37,9 +35,7 @@ pub fn register(packages: &[Registration]) -> Script {
     let mut script = start();
     // The digests cover payloads, which these packages no longer have.
     let command = ["rpm", "--install", "--justdb", "--nodigest", "--nosignature", "--ignoresize"];
-    let without_documentation = packages.iter().any(|package| package.receipt.rpm.without_documentation);
-    let command = command.into_iter().chain(without_documentation.then_some(EXCLUDE_DOCUMENTATION));
-    script.run(command.chain(packages.iter().map(|package| package.hollow.as_str())));
+    script.run(command.into_iter().chain(packages.iter().map(|package| package.hollow.as_str())));
     script.run(["export", &format!("TMPDIR={IN_IMAGE_TEMPORARY}")]).code("scriptlet=$TMPDIR/scriptlet");
     packages.iter().for_each(|package| run_scriptlets(&mut script, package, Moment::BeforeAll));
     for package in packages {

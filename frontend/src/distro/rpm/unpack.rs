@@ -10,10 +10,10 @@ use itertools::Itertools;
 use rpm::{FileEntry, FileFlags, FileType, IndexTag, PackageMetadata, ScriptletFlags};
 
 use super::cpio::{Payload, Record};
-use super::{headers, omissions};
+use super::headers;
 use crate::distro::receipt::{Configuration, ForRpm, Moment, Scriptlet};
 use crate::distro::{Receipt, checksums};
-use crate::tree::{Allowance, Attributes, Kind, PathFilter, Tree, absolute, decompress, under};
+use crate::tree::{Allowance, Attributes, Kind, Tree, absolute, decompress, under};
 
 pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
     let mut file = BufReader::with_capacity(1 << 17, File::open(package)?);
@@ -22,11 +22,7 @@ pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
     let entries = metadata.get_file_entries()?;
     let mut allowance = Allowance::for_archive(package.metadata()?.len());
     entries.iter().try_for_each(|entry| allowance.take_entry(&entry.path(), link_target(entry)))?;
-    let files = Files {
-        omitted: omissions::omitted(&entries, tree.filters()),
-        inodes: inodes(&metadata, &entries),
-        entries,
-    };
+    let files = Files { inodes: inodes(&metadata, &entries), entries };
     files.unpack(Payload(decompress(file)?), allowance, tree)?;
 
     let prefixes =
@@ -35,15 +31,13 @@ pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
         scriptlets: scriptlets(&metadata),
         prefixes: prefixes.iter().map(ToString::to_string).collect(),
         configuration: files.configuration(tree)?,
-        without_documentation: tree.filters().contains(&PathFilter::ExcludeDocumentation),
     };
     Ok((Receipt { listing: tree.take_listing(), rpm, ..Receipt::default() }, headers))
 }
 
-/// A header's entries, and for each whether the base does without it, and what it is a name of.
+/// A header's entries, and the file that each is a name of.
 struct Files<'a> {
     entries: Vec<FileEntry<'a>>,
-    omitted: Vec<bool>,
     inodes: Vec<Inode>,
 }
 
@@ -94,7 +88,7 @@ impl Files<'_> {
             let size = stated_size.unwrap_or(expected_size);
             ensure!(size == expected_size, "its header and payload differ on the size of {}", name.display());
             allowance.take_bytes(&name, size)?;
-            names.entry(inode).or_default().extend((!self.omitted[index]).then_some(name));
+            names.entry(inode).or_default().push(name);
             let names = is_last.then(|| names.remove(inode)).flatten().unwrap_or_default();
             payload.contents(size, |contents| write(entry, names, contents, tree))?;
         }
