@@ -114,9 +114,11 @@ impl<'a> Trial<'a> {
             folder: self.base.folder.clone(),
             lab: self.base.lab,
         };
+        // Registration always ends so.
+        let finish = if self.are_the_distros { "" } else { " && ldconfig" };
         let dockerfile = format!(
             "FROM {}\nUSER 0\nRUN --mount=source=packages,target=/mnt cd /mnt \
-             && export SOURCE_DATE_EPOCH={FIXED_TIME} DEBIAN_FRONTEND=noninteractive && {install} && ldconfig",
+             && export SOURCE_DATE_EPOCH={FIXED_TIME} DEBIAN_FRONTEND=noninteractive && {install}{finish}",
             self.base.image
         );
         theirs.build_dockerfile(&dockerfile, &[])?;
