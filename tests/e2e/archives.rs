@@ -29,11 +29,13 @@ const NOT_ROOT: &str = "USER 65534";
 fn compare_generated(family: Family, base: &[&str], seed: u64, count: usize) -> Result<()> {
     let trial = Trial::new(shared_lab(), family, &[base, &[OPINIONATED, NOT_ROOT]].concat())?;
     trial.pack(&generated::packages(family, seed, count))?;
-    trial.assert_same_as(match family {
+    let files = trial.assert_same_as(match family {
         // The others need the first configured.
         Family::Deb => "dpkg -i --force-confold 000-* && dpkg -i $(ls | grep -v ^000-)",
         Family::Rpm => DNF_INSTALL,
-    })
+    })?;
+    assert_eq!(files["usr/bin/capable"].contains("security.capability"), family == Family::Rpm);
+    Ok(())
 }
 
 #[test]
@@ -67,7 +69,7 @@ fn the_distros_rpms_lose_their_documentation_where_the_base_says_so() -> Result<
     trial.are_the_distros = true;
     let manual = Entry { marks: "%doc", ..Entry::new("/opt/manual", Kind::File("text".into())) };
     trial.pack(&[Package::new("documented", vec![manual])])?;
-    trial.assert_same_as(&format!("{DNF_INSTALL} && test ! -e /opt/manual"))
+    trial.assert_same_as(&format!("{DNF_INSTALL} && test ! -e /opt/manual")).map(drop)
 }
 
 #[test]
@@ -86,7 +88,7 @@ fn real_debs_come_out_as_dpkg_leaves_them() -> Result<()> {
     for (number, (name, file)) in packages.iter().enumerate() {
         fs::copy(file, trial.package_file(number, name))?;
     }
-    trial.assert_same_as("dpkg --unpack --no-triggers ./*")
+    trial.assert_same_as("dpkg --unpack --no-triggers ./*").map(drop)
 }
 
 #[test]

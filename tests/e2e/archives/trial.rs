@@ -105,8 +105,8 @@ impl<'a> Trial<'a> {
         files.iter().map(serve).collect()
     }
 
-    /// `install` is run as root in the folder of packages.
-    pub fn assert_same_as(&self, install: &str) -> Result<()> {
+    /// `install` is run as root in the folder of packages. Returns our image's files.
+    pub fn assert_same_as(&self, install: &str) -> Result<Listing> {
         let ours = self.ours()?;
         ours.build(&["--build-arg=GPUFILE_LOCK=require"])?;
         let theirs = Project {
@@ -123,13 +123,14 @@ impl<'a> Trial<'a> {
         );
         theirs.build_dockerfile(&dockerfile, &[])?;
 
-        let mut differences = listing::differences(&files(&ours)?, &files(&theirs)?);
+        let our_files = files(&ours)?;
+        let mut differences = listing::differences(&our_files, &files(&theirs)?);
         differences.retain(|line| !NOT_COMPARED.iter().any(|path| line.starts_with(path)));
         assert!(differences.is_empty(), "ours against theirs:\n{}", differences.join("\n"));
         if self.family == Family::Rpm {
             assert_eq!(run_as_root(&ours, RPM_DUMP)?, run_as_root(&theirs, RPM_DUMP)?);
         }
-        Ok(())
+        Ok(our_files)
     }
 }
 
