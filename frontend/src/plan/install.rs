@@ -34,9 +34,8 @@ impl Builder<'_> {
             packages.iter().map(|package| (file_name(&package.name, stack.family), package.download.clone()));
         let named: BTreeMap<_, _> = named.collect();
         let paths: Vec<_> = named.keys().map(|name| format!("{}/{name}", paths::IN_IMAGE_FILES)).collect();
-        let files =
-            self.fetch(named, &Task::new(stack.platform, format_args!("download {what}"), Some(key.clone())));
-        let task = Task::new(stack.platform, format_args!("install {what}"), Some(key));
+        let task = Task::new(stack.platform, format_args!("install {what}"), Some(key)).in_parts();
+        let files = self.fetch(named, &task);
         let script = self.file(
             "install.sh",
             settle::script(stack.family.install(&paths, remove, &stack.layout)),
@@ -55,15 +54,15 @@ impl Builder<'_> {
             archives: placed(stack.archives.iter().map(Archive::name), layers),
             setup: stack.setup.clone(),
         };
-        let task = Task::new(stack.platform, format_args!("register {} packages", job.packages.len()), None);
+        let task = Task::new(stack.platform, format_args!("register {} packages", job.packages.len()), None)
+            .in_parts();
         let preparing = Task::new(stack.platform, "prepare the registration", None);
         let prepare = self
             .job(&Job::PrepareRegistration(job), &preparing)
             .mount(paths::INPUT, self.large_input(Mount::read_only(below)));
         let files =
             with_receipts(prepare, layers).run(&State::scratch(), self.step(&preparing)).at(paths::OUT);
-        let stacking = Task::new(stack.platform, format_args!("stack {} layers", layers.len()), None);
-        let stacked = self.stack(below, layers.iter().map(|layer| layer.files.clone()), &stacking);
+        let stacked = self.stack(below, layers.iter().map(|layer| layer.files.clone()), &task);
         self.run_as_target(stack, &stacked, (&files, paths::REGISTER_SCRIPT), &files, &task)
     }
 
