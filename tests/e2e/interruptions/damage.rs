@@ -7,9 +7,11 @@ use super::empty_lab;
 use super::subject::{Family, Subject};
 use crate::support::assert_has;
 
-/// Leaves indexes well-formed but naming other packages, cuts every file short, and adds settings.
+/// Leaves indexes well-formed but naming other packages, cuts files short, and adds settings. It spares the
+/// files by which apt and dnf judge whether their cache is current.
 const DAMAGE: &str = r#"cd /cache; test -n "$(ls)"
-    find . -type f -exec sed --in-place 's/jq_1/jq_2/; s/jq-1/jq-2/' {} + -exec truncate --size=-3 {} +
+    find . -type f ! -name '*Release' ! -name repomd.xml \
+        -exec sed --in-place 's/jq_1/jq_2/; s/jq-1/jq-2/' {} + -exec truncate --size=-3 {} +
     echo 'prefix_command = false' >ccache.conf"#;
 
 #[test]
