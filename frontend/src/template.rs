@@ -35,13 +35,6 @@ impl Template {
         self.0.iter().map(length).sum()
     }
 
-    pub fn variables(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(|piece| match piece {
-            Piece::Text(_) => None,
-            Piece::Variable(name) => Some(name.as_str()),
-        })
-    }
-
     /// The finished text, or the name of the first variable that is left.
     pub fn finish(&self) -> Result<String, String> {
         let text = self.0.iter().map(|piece| match piece {

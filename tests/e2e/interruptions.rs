@@ -18,6 +18,8 @@ use crate::support::assert_has;
 /// Where the lab's builder keeps what steps write, cache mounts included.
 const SNAPSHOTS: &str = "/var/lib/docker/containerd/io.containerd.snapshotter.v1.overlayfs/snapshots";
 const IN_DOWNLOAD: &str = "answered 503; trying again";
+/// It shares its step's name with a download, so [`Subject::installing`] stands for it.
+const IN_INSTALL: &str = "the package manager";
 /// A line of the log from each kind of step, in the order in which they wait for each other.
 const PLACES: [&str; 9] = [
     "] choose versions",
@@ -26,7 +28,7 @@ const PLACES: [&str; 9] = [
     "] compile rdma-core",
     "] prepare the registration",
     "] register ",
-    "] install the recipe's packages",
+    IN_INSTALL,
     "] check the image",
     "exporting layers",
 ];
@@ -49,12 +51,13 @@ fn interrupt_everywhere(
     let (url, contents) = subject.package()?;
     project.lab.misbehave(&url, &[vec![Fault::CutOff(contents)], vec![Fault::Status(503); 100]].concat())?;
     let interrupt_at = |place: &&str| {
+        let sign = if *place == IN_INSTALL { subject.installing() } else { place };
         prepare()?;
         let mut build = project.buildx(&["--push", "--progress=plain"]).stderr(Stdio::piped()).spawn()?;
         let (mut log, mut is_interrupted) = (String::new(), false);
         for line in BufReader::new(build.stderr.take().expect("standard error is a pipe")).lines() {
             log += &(line? + "\n");
-            if !is_interrupted && log.contains(place) {
+            if !is_interrupted && log.contains(sign) {
                 is_interrupted = true;
                 interrupt(&build)?;
             }

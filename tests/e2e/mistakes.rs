@@ -81,7 +81,7 @@ fn a_package_that_the_distro_lacks_is_shown_on_its_line() -> Result<()> {
 fn other_faults_name_their_line_too() -> Result<()> {
     for (recipe, expected) in [
         ("base: ubuntu:1.0", ["2 | >>> base", "ubuntu:1.0: not found"]),
-        ("base: ubuntu:20.04\nenv: {A: $NOWHERE}", ["3 | >>> env", "`NOWHERE` is neither declared"]),
+        ("base: ubuntu:20.04\nenv: {A: $NOWHERE}", ["3 | >>> env", "`NOWHERE` is neither an argument"]),
         ("base: registry.lab.test/gpufile", ["2 | >>> base", "neither a dpkg nor an rpm database"]),
     ] {
         assert_has(&Project::new(shared_lab(), recipe)?.failure(&[])?, &expected);

@@ -48,6 +48,11 @@ fn debians_name_for_power_gives_an_image_for_ppc64le() -> Result<()> {
     let index = ["buildx", "imagetools", "inspect", "--raw", &project.image];
     let index = project.command("docker").args(index).read()?;
     assert!(index.contains("ppc64le") && !index.contains("ppc64el"), "{index}");
+
+    project.build_dockerfile("# syntax=gpufile\nFROM recipe", &["--platform=linux/ppc64el", "--push"])?;
+    assert_eq!(project.pushed_config("ppc64le")?["architecture"], "ppc64le");
+    let copying = "# syntax=gpufile\nFROM --platform=linux/ppc64el recipe AS power\nFROM scratch\nCOPY --from=power /etc/os-release /";
+    project.build_dockerfile(copying, &[])?;
     Ok(())
 }
 

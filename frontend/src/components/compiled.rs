@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::BufReader;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use gpufile_llb::Digest;
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Component, packaging};
@@ -17,7 +16,7 @@ use crate::fetch::{Download, FetchError, Fetcher};
 use crate::problem::{Problem, listed};
 use crate::request::ComponentRequest;
 use crate::site::Site;
-use crate::tree::decompress;
+use crate::tree::{Allowance, check_whole_tar};
 use crate::version::{Version, Wanted};
 
 /// One compile, and what is shipped of it.
@@ -87,12 +86,7 @@ pub fn source_archive(
 
 /// Whatever came would otherwise be pinned, in the cache and in the lock.
 fn read_through(archive: &Path) -> Result<()> {
-    let mut archive = tar::Archive::new(decompress(BufReader::new(File::open(archive)?))?);
-    let entries = archive.entries()?.process_results(|entries| entries.count())?;
-    ensure!(entries > 0, "it holds no file");
-    // The compression's own checksum comes last.
-    io::copy(&mut archive.into_inner(), &mut io::sink())?;
-    Ok(())
+    check_whole_tar(BufReader::new(File::open(archive)?), Allowance::for_archive(archive.metadata()?.len()))
 }
 
 fn known_sources(component: Component, site: &Site) -> BTreeMap<&Version, Digest> {
@@ -125,7 +119,9 @@ mod tests {
         let mut archive = tar::Builder::new(Vec::new());
         let mut header = tar::Header::new_gnu();
         header.set_size(0);
-        archive.append_data(&mut header, "source/empty", io::empty()).unwrap();
+        header.set_mode(0o644);
+        header.set_mtime(0);
+        archive.append_data(&mut header, "source/empty", std::io::empty()).unwrap();
         let whole = liblzma::encode_all(archive.into_inner().unwrap().as_slice(), 1).unwrap();
         let is_whole = |contents: &[u8]| {
             let file = tempfile::NamedTempFile::new().unwrap();
@@ -133,6 +129,8 @@ mod tests {
             read_through(file.path()).is_ok()
         };
         assert!(is_whole(&whole));
+        let endless = [liblzma::decode_all(whole.as_slice()).unwrap(), vec![0; 17 << 20]].concat();
+        assert!(!is_whole(&endless));
         for other in [&whole[..whole.len() - 4], &whole[..whole.len() / 2], b"", br#"{"error": "busy"}"#] {
             assert!(!is_whole(other), "{other:?}");
         }

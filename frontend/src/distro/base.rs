@@ -33,7 +33,7 @@ impl<'a> Base<'a> {
         let is_debian = os.id == "debian" || os.like.iter().any(|like| like == "debian");
         let (family, installed, filters) = match (deb::database::exists(root), rpm::database::find(root)) {
             (has_dpkg, Some(database)) if !(has_dpkg && is_debian) => {
-                (Family::Rpm, rpm::database::installed(&database)?, rpm::database::filters(root))
+                (Family::Rpm, rpm::database::installed(&database)?, Vec::new())
             }
             (true, _) => (Family::Deb, deb::database::installed(root)?, deb::database::path_filters(root)?),
             (false, _) => bail!(Problem::new(
@@ -42,6 +42,10 @@ impl<'a> Base<'a> {
             )),
         };
         Ok(Self { root, os, family, layout: Layout::of(root, filters)?, installed })
+    }
+
+    pub fn omits_documentation(&self) -> bool {
+        self.family == Family::Rpm && rpm::database::omits_documentation(self.root)
     }
 
     pub fn package(&self, name: &str) -> Option<&Record> {

@@ -37,7 +37,7 @@ use crate::fetch::{Fetcher, SignedFolder, Signer};
 use crate::shell::Script;
 use crate::site::Site;
 use crate::tags::VendorRepository;
-use crate::tree::{Layout, Root, Tree};
+use crate::tree::{Root, Tree};
 use crate::version::Version;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -159,10 +159,10 @@ impl Family {
     }
 
     /// A script for the base's own package manager: install these files, then remove those packages.
-    pub fn install(self, files: &[String], remove: &[String], layout: &Layout) -> Script {
+    pub fn install(self, files: &[String], remove: &[String], omits_documentation: bool) -> Script {
         match self {
             Self::Deb => deb::scripts::install(files, remove),
-            Self::Rpm => rpm::scripts::install(files, remove, layout),
+            Self::Rpm => rpm::scripts::install(files, remove, omits_documentation),
         }
     }
 

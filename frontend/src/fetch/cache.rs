@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use gpufile_llb::Digest;
 use sha2::{Digest as _, Sha256};
@@ -32,6 +33,19 @@ impl Entry {
     }
 }
 
+/// Removes the entries that nobody has asked for lately. No other step may be using the folder.
+pub fn forget_unused(folder: &Path, age: Duration) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        // Taking an entry's lock truncates that file, which dates it.
+        let used = path.with_extension("lock").metadata().and_then(|lock| lock.modified());
+        if !used.is_ok_and(|used| used.elapsed().unwrap_or_default() < age) && path.is_file() {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}
+
 /// A folder would block the name for good, and a link would lead a write out of the cache.
 fn remove_unless_file(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
@@ -48,5 +62,26 @@ pub fn checksum(path: &Path) -> io::Result<Digest> {
             0 => return Ok(hasher.into()),
             length => hasher.update(&buffer[..length]),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::UNIX_EPOCH;
+
+    use super::*;
+
+    #[test]
+    fn an_entry_stays_for_as_long_as_it_is_asked_for() {
+        let folder = tempfile::tempdir().unwrap();
+        let ask = |name: &str| Entry::lock(folder.path(), &Digest::of(name)).unwrap().path;
+        let [used, unused] = ["used", "unused"].map(ask);
+        for path in [&used, &unused] {
+            fs::write(path, "").unwrap();
+            File::open(path.with_extension("lock")).unwrap().set_modified(UNIX_EPOCH).unwrap();
+        }
+        ask("used");
+        forget_unused(folder.path(), Duration::from_hours(1)).unwrap();
+        assert!(used.exists() && !unused.exists());
     }
 }

@@ -25,6 +25,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 pub use base_logins::{LISTED_IMAGE_VARIABLE, LOGIN_IMAGES, LoginImage};
+pub use cache::forget_unused;
 pub use error::{Cause, FetchError};
 use gpufile_llb::Digest;
 pub use logins::{NETRC, shown, without_logins};

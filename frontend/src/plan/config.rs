@@ -53,7 +53,8 @@ pub fn configure(
             .spend(template.length_with(|variable| config.env(variable)))
             .map_err(|excess| Problem::new(Key::Env(name.clone()), format!("`{name}` {excess}")))?;
         let value = template.substitute(|variable| config.env(variable)).finish().map_err(|unknown| {
-            let message = format!("`{unknown}` is neither declared under `args` nor a variable of the image");
+            let message =
+                format!("`{unknown}` is neither an argument with a value nor a variable of the image");
             Problem::new(Key::Env(name.clone()), message).on(stack.platform)
         })?;
         config.set_env(name, &value);

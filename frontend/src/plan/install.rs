@@ -38,7 +38,7 @@ impl Builder<'_> {
         let files = self.fetch(named, &task);
         let script = self.file(
             "install.sh",
-            settle::script(stack.family.install(&paths, remove, &stack.layout)),
+            settle::script(stack.family.install(&paths, remove, stack.omits_documentation)),
             &task,
         );
         self.run_as_target(stack, onto, (&script, "install.sh"), &files, &task)

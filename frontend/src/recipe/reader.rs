@@ -95,11 +95,6 @@ impl Reader {
         let too_long = |excess| format!("`{key}` {excess}");
         fits_in_a_value(written.len()).map_err(too_long)?;
         let template: Template = written.parse()?;
-        if let Some(name) = template.variables().find(|name| self.args.get(*name) == Some(&None)) {
-            return Err(format!(
-                "`{name}` has no value; give it a default, or pass `--build-arg {name}=...`"
-            ));
-        }
         let lookup = |name: &str| self.args.get(name)?.as_deref();
         self.allowance.spend(template.length_with(lookup)).map_err(too_long)?;
         Ok(template.substitute(lookup))
@@ -110,6 +105,11 @@ impl Reader {
             Ok(text) => return Some(text),
             Err(name) => name,
         };
+        if self.args.contains_key(&name) {
+            let message =
+                format!("`{name}` has no value; give it a default, or pass `--build-arg {name}=...`");
+            return self.refuse(node.line, message);
+        }
         let hint = suggestion(&name, self.args.keys().map(String::as_str));
         self.refuse(node.line, format!("`{name}` is not declared under `args`; {hint}"))
     }

@@ -179,7 +179,7 @@ impl FromStr for Flag {
     fn from_str(text: &str) -> Result<Self, String> {
         let is_option =
             |word: &str| ["--with", "--enable", "--disable"].iter().any(|it| word.starts_with(it));
-        match text.is_empty() || text.split_whitespace().skip(1).any(is_option) {
+        match text.is_empty() || text.starts_with('-') && text.split_whitespace().skip(1).any(is_option) {
             true => Err(format!("`{text}` is not one flag; give each flag its own list item")),
             false => Ok(Self(text.to_owned())),
         }

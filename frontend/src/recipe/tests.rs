@@ -201,10 +201,18 @@ fn ambiguous_or_unsafe_values_are_refused() {
         ("rdma-core: {version: 56, from: source}", "unknown key `from`"),
         ("ucx: {version: 1.16, configure: --with-dc=yes --with-rc}", "give each flag its own list item"),
         ("ucx: {version: 1.2.3, url: 'https://a/b c'}", "cannot hold a space"),
-        ("args: {PATH: }\nenv: {A: $PATH}", "`PATH` has no value; give it a default"),
+        ("args: {PATH: }\nlabels: {A: $PATH}", "`PATH` has no value; give it a default"),
         ("platforms: linux/amd64,linux/arm64", "write a list"),
         ("ucx: {version: 1.2.3, url: 'https://me:secret@a/b'}", "cannot hold a user or password"),
     ] {
         assert!(mistakes(&format!("base: a\n{line}"))[0].contains(expected), "{line}");
     }
+}
+
+#[test]
+fn a_variable_for_configure_may_hold_flags_and_an_unset_argument_leaves_the_images_variable() {
+    let text = "args: {PATH: }\nbase: a\nenv: {A: $PATH}\nucx: {version: 1.18, configure: [LDFLAGS=-Xlinker --enable-new-dtags]}";
+    let (request, _) = Recipe::parse(text.as_bytes()).unwrap().request(None, &BTreeMap::new()).unwrap();
+    let (_, value) = request.env.iter().next().unwrap();
+    assert_eq!(value.substitute(|_| Some("/bin")).finish().unwrap(), "/bin");
 }

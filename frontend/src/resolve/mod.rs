@@ -45,6 +45,9 @@ pub struct Stack {
     pub platform: Arch,
     pub family: Family,
     pub layout: Layout,
+    /// Only the distro's rpms can lose it: `rpm --justdb` would record our packages' files as installed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub omits_documentation: bool,
     pub versions: Versions,
     /// In the order of installation.
     pub vendor: Vec<VendorPackage>,
@@ -80,6 +83,7 @@ impl Stack {
             platform,
             family: base.family,
             layout: base.layout.clone(),
+            omits_documentation: base.omits_documentation(),
             versions: Versions::new(),
             vendor: Vec::new(),
             archives: Vec::new(),

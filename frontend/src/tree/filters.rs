@@ -12,9 +12,6 @@ use serde::{Deserialize, Serialize};
 pub enum PathFilter {
     Exclude(String),
     Include(String),
-    /// What an rpm marks as such. Only a real install can leave it out: `rpm --justdb` would record the
-    /// files as installed.
-    ExcludeDocumentation,
 }
 
 pub(super) struct Patterns(Vec<Rule>);
@@ -30,7 +27,7 @@ impl Patterns {
     pub fn new(filters: &[PathFilter]) -> Result<Self> {
         let mut rules = Vec::new();
         for filter in filters {
-            let (PathFilter::Exclude(text) | PathFilter::Include(text)) = filter else { continue };
+            let (PathFilter::Exclude(text) | PathFilter::Include(text)) = filter;
             let fixed_start = text.split(['*', '?', '[', '\\']).next().unwrap_or_default();
             rules.push(Rule {
                 pattern: Pattern::new(&from_fnmatch(text))

@@ -19,5 +19,5 @@ pub use layout::Layout;
 pub use limits::{Allowance, MAX_ENTRIES, MAX_METADATA_BYTES, MAX_NAME_BYTES};
 pub use links::{Root, under};
 pub use metadata::set_time;
-pub use tarball::{Member, read_tar};
+pub use tarball::{Member, check_whole_tar, read_tar};
 pub use writer::Tree;

@@ -11,6 +11,7 @@ use super::{Access, Allowance, Attributes, Kind, decompress};
 
 /// For one entry's long names and PAX records, which the tar library would read whole at any size.
 const MAX_HEADER_BYTES: u64 = 64 << 10;
+const MAX_PADDING_BYTES: u64 = 16 << 20;
 
 pub struct Member<'a> {
     /// Relative, and without `..`.
@@ -22,11 +23,37 @@ pub struct Member<'a> {
 
 pub fn read_tar(
     compressed: impl BufRead,
+    allowance: Allowance,
+    visit: impl FnMut(Member) -> Result<()>,
+) -> Result<()> {
+    read_members(decompress(compressed)?, allowance, visit)
+}
+
+/// For a file that no checksum vouches for: fails unless it is an archive to its last byte.
+pub fn check_whole_tar(compressed: impl BufRead, allowance: Allowance) -> Result<()> {
+    let (mut stream, mut is_empty) = (decompress(compressed)?, true);
+    read_members(&mut stream, allowance, |_| {
+        is_empty = false;
+        Ok(())
+    })?;
+    ensure!(!is_empty, "it holds no file");
+    // The compression's own checksum comes last.
+    let padding = io::copy(&mut stream.take(MAX_PADDING_BYTES), &mut io::sink())?;
+    ensure!(
+        padding < MAX_PADDING_BYTES,
+        "it goes on for {} MiB or more after its last file",
+        MAX_PADDING_BYTES >> 20
+    );
+    Ok(())
+}
+
+fn read_members(
+    stream: impl Read,
     mut allowance: Allowance,
     mut visit: impl FnMut(Member) -> Result<()>,
 ) -> Result<()> {
     let left = Cell::new(MAX_HEADER_BYTES);
-    let mut archive = tar::Archive::new(Metered { inner: decompress(compressed)?, left: &left });
+    let mut archive = tar::Archive::new(Metered { inner: stream, left: &left });
     for entry in archive.entries()? {
         let mut entry = entry?;
         let (name, target) =

@@ -27,7 +27,11 @@ pub struct Delegation<'a> {
 impl<'a> Delegation<'a> {
     /// The build as the user asked for it.
     pub fn new(gateway: &'a Gateway, options: &Options) -> Self {
-        Self { gateway, options: options.raw.clone().into_iter().collect(), inputs: gateway.inputs.0.clone() }
+        let mut raw: HashMap<_, _> = options.raw.clone().into_iter().collect();
+        // The other frontend knows fewer aliases, and would look for contexts under the user's spelling.
+        let platforms: Vec<_> = options.platforms.iter().map(ToString::to_string).collect();
+        raw.entry("platform".to_owned()).and_modify(|asked| *asked = platforms.join(","));
+        Self { gateway, options: raw, inputs: gateway.inputs.0.clone() }
     }
 
     /// Sets one option.
@@ -51,6 +55,10 @@ impl<'a> Delegation<'a> {
 
     /// Puts a named context, such as `docker-image://NAME`, in the place of the image that `key` names.
     pub fn set_context(&mut self, key: &ContextKey, value: String) {
+        // `FROM --platform` can still have Debian's name, which that frontend takes for another platform.
+        if key.platform.architecture() == "ppc64le" {
+            self.set(format!("context:{}::{}/ppc64el", key.name, key.platform.os()), &value);
+        }
         self.set(format!("context:{key}"), value);
         // A frontend from before named contexts would ignore them unless they are demanded.
         let demanded = self.options.entry(CAPABILITIES_OPTION.to_owned()).or_default();

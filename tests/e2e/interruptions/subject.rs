@@ -75,6 +75,14 @@ impl<'a> Subject<'a> {
         Ok((url, fs::read(self.project.folder.join("package"))?))
     }
 
+    /// What the package manager prints as it installs the recipe's `packages`.
+    pub fn installing(&self) -> &'static str {
+        match self.family {
+            Family::Deb => "Unpacking jq ",
+            Family::Rpm => " jq-1",
+        }
+    }
+
     /// Builds it, and compares with the build of a builder to which nothing has happened.
     pub fn assert_undisturbed(&self) -> Result<()> {
         let undisturbed = Subject::new(shared_lab(), self.family)?;

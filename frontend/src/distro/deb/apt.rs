@@ -4,16 +4,17 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::process::{Command, Output};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use gpufile_llb::Digest;
 use itertools::Itertools;
 
-use super::method::GAVE_UP;
+use super::method::{GAVE_UP, LAST_REFUSAL};
 use super::{database, list_field};
-use crate::distro::query::{Answer, Query, Wish, run_logged};
+use crate::distro::query::{Answer, INDEXES, Query, Wish, run_logged};
 use crate::distro::{Operator, PackageFile};
-use crate::fetch::{Download, Fetcher, rereading, without_logins};
+use crate::fetch::{Download, Fetcher, forget_unused, rereading, without_logins};
 use crate::steps::paths;
 use crate::tree::Root;
 
@@ -24,6 +25,8 @@ const METHOD: &str = "/tmp/apt-method";
 const LISTS: &str = "/tmp/lists";
 const STATUS: &str = "/tmp/status";
 const PREFERENCES: &str = "/tmp/preferences";
+/// Each day's index has a name of its own, but another base may still want last week's.
+const KEEP_INDEXES: Duration = Duration::from_hours(7 * 24);
 /// How apt exits when it has a reason to give, as opposed to being killed.
 const REFUSED: i32 = 100;
 /// All that apt needs of an installed package.
@@ -44,6 +47,7 @@ const RELEVANT_FIELDS: [&str; 11] = [
 pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer>> {
     adopt_configuration(query, base)?;
     rereading(update, |_| !Path::new(GAVE_UP).exists())?;
+    forget_unused(Path::new(INDEXES), KEEP_INDEXES)?;
     let installed = status(query, base)?;
     let answer = |wish: &Wish| {
         fs::write(STATUS, if wish.onto_base { installed.as_str() } else { "" })?;
@@ -56,7 +60,10 @@ fn update() -> Result<()> {
     let mut update = apt();
     update.arg("update");
     let update = run_logged(update).context("cannot run apt-get in the toolchain image")?;
-    let cause = fs::read_to_string(GAVE_UP).map(|cause| format!(": {cause}")).unwrap_or_default();
+    let cause = fs::read_to_string(GAVE_UP).map(|cause| format!(": {cause}"));
+    let refusal =
+        || fs::read_to_string(LAST_REFUSAL).map(|refusal| format!("; the last refusal was: {refusal}"));
+    let cause = cause.or_else(|_| refusal()).unwrap_or_default();
     ensure!(update.success(), "cannot read the package indexes that the base's apt sources name{cause}");
     Ok(())
 }

@@ -14,8 +14,11 @@ use crate::site::Site;
 
 /// Holds the cause, once a download has failed in a way that another `apt-get update` would not cure.
 pub const GAVE_UP: &str = "/tmp/apt-gave-up";
+/// Holds the last status that would not pass. apt asks for many files that need not exist.
+pub const LAST_REFUSAL: &str = "/tmp/apt-last-refusal";
 /// Makes apt give up on a file, under all its names.
 const TRANSIENT: &str = "Transient-Failure: true";
+const UNAUTHORIZED: u16 = 401;
 const CAPABILITIES: &str = "100 Capabilities\nVersion: 1.0\nSend-URI-Encoded: true\n";
 
 /// Answers apt's messages on standard input until it has no more.
@@ -58,6 +61,7 @@ fn acquire(message: &[String], fetcher: &Fetcher, hosts_down: &mut HashSet<Strin
     // After a status, apt tries the file's other names.
     Ok(match error.downcast_ref().map(|error: &FetchError| &error.cause) {
         Some(cause @ Cause::Status(status)) if !cause.may_pass() => {
+            let _ = fs::write(if *status == UNAUTHORIZED { GAVE_UP } else { LAST_REFUSAL }, &text);
             failure(&text, &format!("FailReason: HttpError{status}"))
         }
         _ if FetchError::is_other_file(&error) => failure(&text, TRANSIENT),

@@ -36,7 +36,10 @@ impl Overrides {
             Some(root.resolve(path.parent()?).ok()?.join(path.file_name()?).to_str()?.to_owned())
         };
         let diversion = |(path, to, by): (&str, &str, &str)| {
-            Some((place(path)?, Diversion { to: to.into(), except_for: by.into() }))
+            let diversion = Diversion { to: to.into(), except_for: by.into() };
+            // dpkg compares names as written, and these rely on it to leave the file under /usr alone.
+            Some((place(path)?, diversion))
+                .filter(|(place, _)| place == path || !to.ends_with(".usr-is-merged"))
         };
         let access = |line: &str| {
             let (user, group, mode, path) = line.splitn(4, ' ').collect_tuple()?;
@@ -50,5 +53,24 @@ impl Overrides {
             diversions: diversions.lines().tuples().filter_map(diversion).collect(),
             access: overrides.lines().filter_map(access).collect(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_diversion_that_guards_the_usr_merge_moves_nothing() {
+        let root = tempfile::tempdir().unwrap();
+        for folder in ["var/lib/dpkg", "usr/lib"] {
+            fs::create_dir_all(root.path().join(folder)).unwrap();
+        }
+        std::os::unix::fs::symlink("usr/lib", root.path().join("lib")).unwrap();
+        let diversions = "/lib/a\n/lib/a.usr-is-merged\nx\n/lib/b\n/lib/b.distrib\n:\n";
+        fs::write(root.path().join(&DIVERSIONS[1..]), diversions).unwrap();
+        assert_eq!(Overrides::read(Root(root.path())).diversions.keys().collect_vec(), ["/usr/lib/b"]);
     }
 }

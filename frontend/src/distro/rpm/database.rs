@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use itertools::iproduct;
 
 use crate::distro::{PackageVersion, Record, Relation};
-use crate::tree::{PathFilter, Root};
+use crate::tree::Root;
 
 const DNF_SETTINGS: [&str; 2] = ["/etc/dnf/dnf.conf", "/etc/yum.conf"];
 
@@ -44,14 +44,12 @@ pub fn version(package: &rpmdb::Package) -> PackageVersion {
     super::version(&package.epoch.to_string(), &package.version, &package.release)
 }
 
-/// What dnf or yum would tell rpm to leave out. rpm reads its own macros itself.
-pub fn filters(root: Root) -> Vec<PathFilter> {
+/// Whether dnf or yum would tell rpm to leave it out. rpm reads its own macros itself.
+pub fn omits_documentation(root: Root) -> bool {
     let settings = DNF_SETTINGS.iter().find_map(|file| root.read(file).ok()).unwrap_or_default();
     let flags = settings
         .lines()
         .filter_map(|line| line.split_once('='))
         .rfind(|(key, _)| key.trim_end() == "tsflags");
-    let has_nodocs =
-        flags.is_some_and(|(_, flags)| flags.split([' ', '\t', ',']).any(|flag| flag == "nodocs"));
-    has_nodocs.then_some(PathFilter::ExcludeDocumentation).into_iter().collect()
+    flags.is_some_and(|(_, flags)| flags.split([' ', '\t', ',']).any(|flag| flag == "nodocs"))
 }

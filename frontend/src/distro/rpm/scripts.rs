@@ -4,7 +4,6 @@ use crate::distro::receipt::{Moment, Scriptlet};
 use crate::distro::{Family, Registration, owners};
 use crate::shell::Script;
 use crate::steps::paths::IN_IMAGE_TEMPORARY;
-use crate::tree::{Layout, PathFilter};
 
 /// rpm's `%_install_script_path`, which has no `/usr/local`.
 const SCRIPT_PATH: &str = "PATH=/sbin:/bin:/usr/sbin:/usr/bin:/usr/X11R6/bin";
@@ -17,12 +16,11 @@ fn start() -> Script {
 }
 
 /// Signatures were checked when the files were chosen, and their checksums just now.
-pub fn install(files: &[String], remove: &[String], layout: &Layout) -> Script {
+pub fn install(files: &[String], remove: &[String], omits_documentation: bool) -> Script {
     let mut script = start();
     if !files.is_empty() {
         let command = ["rpm", "--upgrade", "--verbose", "--oldpackage", "--nosignature"];
-        let without_documentation = layout.filters.contains(&PathFilter::ExcludeDocumentation);
-        let command = command.into_iter().chain(without_documentation.then_some("--excludedocs"));
+        let command = command.into_iter().chain(omits_documentation.then_some("--excludedocs"));
         script.run(command.chain(files.iter().map(String::as_str)));
     }
     if !remove.is_empty() {

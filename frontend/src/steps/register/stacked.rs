@@ -61,7 +61,7 @@ impl<'a> Stacked<'a> {
                 claim.directory = directory;
             }
             Role::Directory => attributes.owner = Owner::default(),
-            Role::File | Role::HardLink(_) => {
+            Role::File | Role::HardLink(_) | Role::Symlink(_) => {
                 let is_on_top = claim.layer <= Some(layer);
                 let [upper, lower] = if is_on_top { [package, claim.by] } else { [claim.by, package] };
                 let replaces = |one: &str, other: &str| {
@@ -75,7 +75,7 @@ impl<'a> Stacked<'a> {
                     (claim.by, claim.layer) = (package, Some(layer));
                 }
             }
-            Role::Parent | Role::Symlink(_) => {}
+            Role::Parent => {}
         }
         Ok(())
     }
@@ -132,14 +132,16 @@ mod tests {
     #[test]
     fn a_replaced_file_may_not_hide_its_replacement() {
         let below = tempfile::tempdir().unwrap();
-        let stack_in = |old_layer, new_layer| {
+        let stack_in = |role: &Role, old_layer, new_layer| {
             let mut stack = Stacked::new(below.path(), Family::Deb);
-            let mut new = receipt("/file", Role::File, 0o644);
+            let mut new = receipt("/file", role.clone(), 0o644);
             stack.add("old", old_layer, &mut new.clone())?;
             new.dpkg.replaces.push("old".into());
             stack.add("new", new_layer, &mut new)
         };
-        assert!(stack_in(0, 0).is_ok() && stack_in(0, 1).is_ok());
-        assert!(stack_in(1, 0).unwrap_err().to_string().starts_with("new replaces /file of old"));
+        for role in &[Role::File, Role::Symlink("other".into())] {
+            assert!(stack_in(role, 0, 0).is_ok() && stack_in(role, 0, 1).is_ok());
+            assert!(stack_in(role, 1, 0).unwrap_err().to_string().starts_with("new replaces /file of old"));
+        }
     }
 }
