@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::arch::Arch;
+use crate::catalog::CATALOG;
 
 const DOCKER_HUB: &str = "docker.io";
 const NVIDIA_CUDA: [(&str, Option<Arch>); 3] = [
@@ -57,6 +58,16 @@ impl ImageName {
 
     pub fn has_digest(&self) -> bool {
         self.digest.is_some()
+    }
+
+    /// A digest names one image, for which no rebuild can stand.
+    pub fn may_be_rebuilt(&self) -> bool {
+        self.nvidia_cuda_tag().is_some() && !self.has_digest()
+    }
+
+    /// Whether its distro's repositories may be gone.
+    pub fn may_be_archived(&self) -> bool {
+        CATALOG.archived_images.matches(&self.short_name())
     }
 
     /// A mirror may put folders of its own in front.

@@ -5,6 +5,11 @@ use std::str::FromStr;
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+/// For other programs' variables, such as dnf's and the loader's, which have no way to escape one.
+pub fn replace_variable(text: &str, name: impl fmt::Display, value: &str) -> String {
+    text.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct Template(Vec<Piece>);
 

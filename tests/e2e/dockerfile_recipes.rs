@@ -103,7 +103,8 @@ fn subrequests_are_answered_without_building() -> Result<()> {
         ("--print=targets -f gpufile.yaml", "other runtime on ubuntu:20.04"),
         ("--print=outline -f gpufile.yaml --build-arg=WHO=me", "WHO me"),
         ("--print=subrequests.describe -f gpufile.yaml", "lint 1.0.0"),
-        ("--print=lint -f gpufile.yaml --target=othr", "gpufile.yaml:6: no target `othr`"),
+        ("--print=lint -f gpufile.yaml --target=othr", "no target `othr`"),
+        ("--print=lint -f gpufile.yaml --target=othr", "gpufile.yaml:6"),
         ("--print=other -f gpufile.yaml", "unsupported request frontend.other"),
     ] {
         let script = format!("BUILDX_EXPERIMENTAL=1 docker buildx build {arguments} . 2>&1 | tr -s ' '");

@@ -21,6 +21,7 @@ mod mirrors;
 mod mistakes;
 mod options;
 mod pains;
+mod progress;
 mod rdma;
 mod rebuilds;
 mod recipes;

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::logins::{Login, parse_netrc};
 use crate::arch::Arch;
 use crate::image_name::PinnedImage;
+use crate::template::replace_variable;
 use crate::tree::Root;
 
 /// A step has the images whose logins it may use in folders of this one.
@@ -85,7 +86,7 @@ fn with_dnf_variables(text: String, image: Root) -> String {
     files.sorted_by_key(|file| file.file_name().map(|name| name.len())).rev().fold(text, |text, file| {
         let (name, value) =
             (file.file_name().unwrap_or_default().display(), image.read(&file).unwrap_or_default());
-        text.replace(&format!("${{{name}}}"), value.trim()).replace(&format!("${name}"), value.trim())
+        replace_variable(&text, name, value.trim())
     })
 }
 

@@ -60,9 +60,8 @@ impl Stacks<'_> {
             let file = &source.file.source.name;
             format!("{name} {gap}; run `gpufile lock {file} --platform {platform}` with this build's target and arguments")
         })?;
-        let is_rebuildable = base.nvidia_cuda_tag().is_some() && !base.has_digest();
         let pins = match self.rebuild_when {
-            RebuildWhen::Always if is_rebuildable => entry.rebuilt().ok_or_else(|| {
+            RebuildWhen::Always if base.may_be_rebuilt() => entry.rebuilt().ok_or_else(|| {
                 format!("{name} has no rebuild of {base}; run `gpufile lock --update base --build-arg {REBUILD}=always`")
             }),
             RebuildWhen::Never if entry.pins.rebuild.is_some() => {

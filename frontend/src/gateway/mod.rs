@@ -1,5 +1,6 @@
 //! The frontend proper: a thin shell between the daemon and the stages.
 
+mod announcements;
 mod bases;
 mod dockerfile;
 mod errand;

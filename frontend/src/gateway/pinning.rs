@@ -11,7 +11,7 @@ use super::failure::Failure;
 use super::files::Locked;
 use super::locked::Chosen;
 use super::resolver::Resolver;
-use super::stacks::{PerPlatform, Stacks, may_be_archived};
+use super::stacks::{PerPlatform, Stacks, may_need_repair};
 use super::switches::{REBUILD, RebuildWhen};
 use crate::arch::Arch;
 use crate::components::Component;
@@ -35,9 +35,7 @@ impl Locker<'_> {
             failure.quoted(self.resolver.builder).context(&format!("cannot lock {}", wants[0].base))
         };
         let current = self.pins(wants, None).await.map_err(refuse)?;
-        let is_live_tag = |want: &Want, pins: &Pins| {
-            pins.rebuild.is_none() && want.base.nvidia_cuda_tag().is_some() && !want.base.has_digest()
-        };
+        let is_live_tag = |want: &Want, pins: &Pins| pins.rebuild.is_none() && want.base.may_be_rebuilt();
         let entry = async |(&want, pins): (&&Want, Pins)| {
             let mut entry = Entry { request: want.clone(), pins, when_rebuilt: None };
             if is_live_tag(want, &entry.pins) && self.stacks.rebuild_when != RebuildWhen::Never {
@@ -70,7 +68,7 @@ impl Locker<'_> {
             try_join_all(wants.iter().map(|want| self.base(want, before(want).map(|(_, pins)| pins), when)))
                 .await?;
         let needs_stack = |want: &Want, base: &BaseImage| {
-            want.contents.is_some() || base.rebuild.is_some() || may_be_archived(&want.base)
+            want.contents.is_some() || base.rebuild.is_some() || may_need_repair(&want.base)
         };
         let mut stacked = PerPlatform::new();
         for (want, base) in wants.iter().zip(&bases).filter(|(want, base)| needs_stack(want, base)) {
@@ -87,9 +85,7 @@ impl Locker<'_> {
         };
         let pins = wants.iter().zip(bases).map(|(want, base)| {
             let found = Arch::try_from(&want.platform).ok().and_then(|arch| resolved.remove(&arch));
-            let is_changed = |found: &Resolved| {
-                want.contents.is_some() || found.rebuild.is_some() || !found.stack.repairs.is_empty()
-            };
+            let is_changed = |found: &Resolved| want.contents.is_some() || found.replaces_base();
             let Some(Resolved { base, rebuild, stack, distro, .. }) = found.filter(is_changed) else {
                 return Pins::of_image(base.image);
             };

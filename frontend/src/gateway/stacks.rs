@@ -15,11 +15,10 @@ use super::files::Locked;
 use super::resolver::Resolver;
 use super::switches::{self, LockPolicy, RebuildWhen};
 use crate::arch::Arch;
-use crate::catalog::CATALOG;
 use crate::fetch::Mirrors;
 use crate::image_name::ImageName;
 use crate::plan::{Builder, Plan, VENDOR_CONTEXT, VENDOR_NOTE};
-use crate::problem::{Key, Problem, listed};
+use crate::problem::{Key, Problem};
 use crate::recipe::{Lines, Recipe};
 use crate::request::Request;
 use crate::resolve::Resolved;
@@ -48,8 +47,8 @@ pub struct Built {
 
 pub type PerPlatform<T> = BTreeMap<Arch, T>;
 
-pub fn may_be_archived(image: &ImageName) -> bool {
-    !image.has_digest() && CATALOG.archived_images.matches(&image.short_name())
+pub fn may_need_repair(image: &ImageName) -> bool {
+    !image.has_digest() && image.may_be_archived()
 }
 
 impl<'a> Stacks<'a> {
@@ -112,7 +111,7 @@ impl<'a> Stacks<'a> {
         image: &ImageName,
         platforms: &[Arch],
     ) -> Result<PerPlatform<Built>, BuildError> {
-        let may_be_archived = may_be_archived(image);
+        let may_be_archived = may_need_repair(image);
         if image.has_digest()
             || !(may_be_archived || image.nvidia_cuda_tag().is_some() || source.lock.is_some())
         {
@@ -133,9 +132,7 @@ impl<'a> Stacks<'a> {
                 }
             }
         };
-        built.retain(|_, Built { resolved, .. }| {
-            !resolved.stack.repairs.is_empty() || resolved.rebuild.is_some()
-        });
+        built.retain(|_, built| built.resolved.replaces_base());
         self.announce_repairs(file, &builder, image, &built).await?;
         Ok(built)
     }
@@ -235,42 +232,5 @@ impl<'a> Stacks<'a> {
             (Err(error), _) => return Err(self.explain(error, builder, &resolved).await),
         };
         Ok(Built { filesystem, solved, config, base_config: base.config.clone(), resolved })
-    }
-
-    pub async fn announce_rebuild(
-        &self,
-        file: &BuildFile,
-        builder: &Builder<'_>,
-        base: &ImageName,
-        platforms: Vec<&Arch>,
-    ) -> Result<(), BuildError> {
-        let news = format!("{base} is not NVIDIA's own image: gpufile rebuilds it from NVIDIA's packages");
-        self.announce(file, builder, &news, platforms).await
-    }
-
-    async fn announce_repairs(
-        &self,
-        file: &BuildFile,
-        builder: &Builder<'_>,
-        base: &ImageName,
-        built: &PerPlatform<Built>,
-    ) -> Result<(), BuildError> {
-        let repaired = built.iter().filter(|(_, built)| !built.resolved.stack.repairs.is_empty());
-        let news = format!("{base} names repositories that are gone: gpufile points it at their archives");
-        self.announce(file, builder, &news, repaired.map(|(arch, _)| arch).collect()).await
-    }
-
-    async fn announce(
-        &self,
-        file: &BuildFile,
-        builder: &Builder<'_>,
-        news: &str,
-        platforms: Vec<&Arch>,
-    ) -> Result<(), BuildError> {
-        if platforms.is_empty() {
-            return Ok(());
-        }
-        let message = format!("{news} on {}", listed(&platforms));
-        self.gateway.warn(&file.origin, &message, builder.location(&Key::Base).as_ref()).await
     }
 }

@@ -7,7 +7,6 @@ use gpufile_llb::llb::{Exec, Mount, State};
 
 use super::{Builder, Task, starting_config};
 use crate::arch::Arch;
-use crate::catalog::CATALOG;
 use crate::components::Component;
 use crate::request::Request;
 use crate::resolve::Resolved;
@@ -33,15 +32,13 @@ impl Builder<'_> {
         let (contents, platform) = (&request.contents, resolved.stack.platform);
         let asks_nothing =
             contents.components.is_empty() && contents.packages.is_empty() && request.env.is_empty();
-        let is_for_repairs =
-            !resolved.stack.repairs.is_empty() || CATALOG.archived_images.matches(&request.base.short_name());
+        let is_for_repairs = !resolved.stack.repairs.is_empty() || request.base.may_be_archived();
         if asks_nothing && is_for_repairs && resolved.rebuild.is_none() {
             return None;
         }
         let blame = Blame {
             base: Settings::of(&starting_config(base_config, None), platform),
             original: original(request, resolved, base_config),
-            whole: contents.components.keys().copied().collect(),
         };
         let settings = Settings {
             installed: contents.components.keys().copied().collect(),

@@ -39,6 +39,13 @@ pub struct Resolved {
     pub toolchain: Option<Toolchain>,
 }
 
+impl Resolved {
+    /// Whether the base had to be rebuilt or repaired.
+    pub fn replaces_base(&self) -> bool {
+        self.rebuild.is_some() || !self.stack.repairs.is_empty()
+    }
+}
+
 /// Our own choices for one platform.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stack {

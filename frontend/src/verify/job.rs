@@ -30,15 +30,13 @@ pub struct Blame {
     /// The components that are the same packages as in the NVIDIA image that is being rebuilt.
     /// `None` stands for the distro's.
     pub original: BTreeSet<Option<Component>>,
-    /// The components that were asked for whole. Another package may bring just the part that it uses.
-    pub whole: BTreeSet<Component>,
 }
 
 impl Job {
     pub fn run(&self, image: &Path, base: &Path, out: &Path) -> Result<()> {
         let mut report = inspect(Root(image), &self.settings)?;
         if let Some(blame) = self.blame.as_ref().filter(|_| !report.findings.is_empty()) {
-            blame.excuse(&mut report, &inspect(Root(base), &blame.base)?);
+            blame.excuse(&mut report, &inspect(Root(base), &blame.base)?, &self.settings.installed);
         }
         let file = under(out, Path::new(REPORT_FILE));
         let folder = file.parent().unwrap_or(out);
@@ -49,15 +47,16 @@ impl Job {
 }
 
 impl Blame {
-    fn excuse(&self, report: &mut Report, base: &Report) {
+    fn excuse(&self, report: &mut Report, base: &Report, installed: &BTreeSet<Component>) {
         let old: BTreeSet<_> = base.findings.iter().map(identity).collect();
         for finding in &mut report.findings {
             let component = finding.component();
             // A recipe's `env` can put stubs on the path of any image.
             let is_original = finding.check != Check::Stub && self.original.contains(&component);
             finding.inherited = is_original || old.contains(&identity(finding));
+            // Another package may bring just the part of a component that it uses.
             let is_part = matches!(finding.check, Check::UcxModule | Check::VerbsProvider)
-                && component.is_none_or(|component| !self.whole.contains(&component));
+                && component.is_none_or(|component| !installed.contains(&component));
             if finding.inherited || is_part {
                 finding.severity = Severity::Warning;
             }

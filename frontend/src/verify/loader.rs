@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::facts::FACTS;
 use super::image::{Image, Object};
 use super::loader_cache;
+use crate::template::replace_variable;
 
 const SETTINGS: &str = "/etc/ld.so.conf";
 const MORE_SETTINGS: &str = "/etc/ld.so.conf.d";
@@ -156,9 +157,9 @@ impl<'a> Loader<'a> {
             ("LIB", first_default.unwrap_or(Path::new("lib")).to_string_lossy()),
             ("PLATFORM", self.image.platform.rpm().into()),
         ];
-        let expanded = tokens.iter().fold(folders.to_owned(), |text, (token, value)| {
-            text.replace(&format!("${{{token}}}"), value).replace(&format!("${token}"), value)
-        });
+        let expanded = tokens
+            .iter()
+            .fold(folders.to_owned(), |text, (token, value)| replace_variable(&text, token, value));
         absolute_folders(&expanded).collect()
     }
 }

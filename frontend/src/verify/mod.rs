@@ -19,6 +19,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
+pub use elf::Binary;
 use gpufile_llb::docker::ImageConfig;
 pub use job::{BASE_MOUNT, Blame, Job, REPORT_FILE};
 pub use loader::VARIABLE as LIBRARY_PATH;

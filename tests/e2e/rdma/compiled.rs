@@ -118,7 +118,10 @@ fn a_transport_that_configure_lacks_fails_the_build() -> Result<()> {
         ("--with-xmpem=/opt", "this version's configure has no option --with-xmpem"),
     ] {
         let recipe = format!("{STACK}ucx: {{version: 1.18.1, configure: [{flag}]}}");
-        assert_has(&Project::new(shared_full_lab(), &recipe)?.failure(&[])?, &[message, "gpufile.yaml:5"]);
+        let log = Project::new(shared_full_lab(), &recipe)?.failure(&[])?;
+        // Clients repeat the end of a failed step's log under this heading.
+        let summary = log.split_once(" > [linux/amd64] compile ucx 1.18.1:").unwrap_or_default().1;
+        assert_has(summary, &[message, "gpufile.yaml:5", ">>> ucx"]);
     }
     Ok(())
 }

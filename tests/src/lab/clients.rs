@@ -10,3 +10,8 @@ use crate::host;
 pub fn current_buildx() -> Result<PathBuf> {
     Ok(host::conda_packages(&["docker-buildx=0.34"])?.join("bin/docker-buildx"))
 }
+
+/// The same for `docker compose`.
+pub fn current_compose() -> Result<PathBuf> {
+    Ok(host::conda_packages(&["docker-compose=5.5"])?.join("bin/docker-compose"))
+}

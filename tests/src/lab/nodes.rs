@@ -5,14 +5,15 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result};
 
-use super::{Lab, current_buildx};
+use super::Lab;
+use super::clients::{current_buildx, current_compose};
 use crate::host::checkout;
 use crate::process::Run;
 
 /// `--load` is the default, as it is with the engine's builder.
 const MAKE_DEFAULT: &str = r#"ln -sf moby.sock /run/buildkit.sock
 mkdir -p ~/.docker/cli-plugins
-ln -s "$0" ~/.docker/cli-plugins/docker-buildx
+ln -s "$0" "$1" ~/.docker/cli-plugins
 docker buildx create --name=other --use --driver=remote --driver-opt=default-load=true "$BUILDKIT_HOST""#;
 
 /// The `buildkitd` that the tests are to run against, if not the engine's.
@@ -35,7 +36,10 @@ impl Lab {
     pub(super) fn switch_to_other_daemon(&self) -> Result<()> {
         if other_daemon().is_some() {
             self.add_node("moby")?;
-            self.command("sh").args(["-ec", MAKE_DEFAULT]).arg(current_buildx()?).read()?;
+            self.command("sh")
+                .args(["-ec", MAKE_DEFAULT])
+                .args([current_buildx()?, current_compose()?])
+                .read()?;
         }
         Ok(())
     }

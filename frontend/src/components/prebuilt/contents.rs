@@ -1,18 +1,18 @@
 //! What a release's packages hold, and what that needs in order to load.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use goblin::elf::Elf;
 
 use crate::catalog::CATALOG;
 use crate::components::Component;
 use crate::components::packaging::{self, Files};
 use crate::distro::Family;
 use crate::tree::{Allowance, Kind, Layout, PathFilter, Tree, read_tar, under};
+use crate::verify::Binary;
 
 const DEB_MAGIC: &[u8] = b"!<arch>";
 
@@ -54,13 +54,9 @@ impl Imports {
     pub fn of(root: &Path, files: &[String]) -> Result<Self> {
         let mut imports = Self::default();
         for path in files.iter().map(|file| under(root, Path::new(file))).filter(|path| !path.is_symlink()) {
-            let contents = fs::read(path)?;
-            let Ok(elf) = Elf::parse(&contents) else { continue };
-            imports.sonames.extend(elf.libraries.iter().map(ToString::to_string));
-            for library in elf.verneed.iter().flat_map(|section| section.iter()) {
-                let names = library.iter().filter_map(|version| elf.dynstrtab.get_at(version.vna_name));
-                imports.symbol_versions.extend(names.map(str::to_owned));
-            }
+            let Some(binary) = Binary::read(&File::open(path)?) else { continue };
+            imports.sonames.extend(binary.needed);
+            imports.symbol_versions.extend(binary.needed_versions.into_iter().map(|(_, version)| version));
         }
         Ok(imports)
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::index::START;
 use crate::fetch::Fetcher;
+use crate::template::replace_variable;
 
 /// An enabled repository, as the base's files have it.
 #[derive(Deserialize)]
@@ -60,9 +61,10 @@ impl Described {
 
     fn expand(&self, url: &str) -> String {
         // Backwards, so that `$releasever` leaves `$releasever_major` alone.
-        self.variables.iter().rev().fold(url.to_owned(), |url, (name, value)| {
-            url.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
-        })
+        self.variables
+            .iter()
+            .rev()
+            .fold(url.to_owned(), |url, (name, value)| replace_variable(&url, name, value))
     }
 }
 

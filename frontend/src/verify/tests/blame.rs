@@ -10,7 +10,7 @@ use crate::components::Component;
 use crate::verify::{Blame, Job, REPORT_FILE, Report};
 
 fn check(image: &Tree, base: &Tree, adjust: impl FnOnce(&mut Blame)) -> Report {
-    let mut blame = Blame { base: base.settings.clone(), original: BTreeSet::new(), whole: BTreeSet::new() };
+    let mut blame = Blame { base: base.settings.clone(), original: BTreeSet::new() };
     adjust(&mut blame);
     let out = Tree::new();
     Job { settings: image.settings.clone(), blame: Some(blame) }
@@ -52,10 +52,10 @@ fn a_rebuilt_tag_fails_only_for_what_the_recipe_adds() {
 
 #[test]
 fn providers_are_required_only_where_rdma_core_was_asked_for() {
-    let (base, image) = (Tree::new(), Tree::new());
+    let (base, mut image) = (Tree::new(), Tree::new());
     add_rdma_core(&image);
     image.remove(MLX5);
     assert_has_findings(&check(&image, &base, |_| ()), &["warning verbs-provider"]);
-    let report = check(&image, &base, |blame| blame.whole = [Component::RdmaCore].into());
-    assert_has_findings(&report, &["error verbs-provider"]);
+    image.settings.installed.insert(Component::RdmaCore);
+    assert_has_findings(&check(&image, &base, |_| ()), &["error verbs-provider"]);
 }

@@ -1,0 +1,49 @@
+//! Tells the user where a base is not the image that they named.
+
+use gpufile_llb::docker::BuildFile;
+use gpufile_llb::gateway::BuildError;
+
+use super::stacks::{Built, PerPlatform, Stacks};
+use crate::arch::Arch;
+use crate::image_name::ImageName;
+use crate::plan::Builder;
+use crate::problem::{Key, listed};
+
+impl Stacks<'_> {
+    pub async fn announce_rebuild(
+        &self,
+        file: &BuildFile,
+        builder: &Builder<'_>,
+        base: &ImageName,
+        platforms: Vec<&Arch>,
+    ) -> Result<(), BuildError> {
+        let news = format!("{base} is not NVIDIA's own image: gpufile rebuilds it from NVIDIA's packages");
+        self.announce(file, builder, &news, platforms).await
+    }
+
+    pub async fn announce_repairs(
+        &self,
+        file: &BuildFile,
+        builder: &Builder<'_>,
+        base: &ImageName,
+        built: &PerPlatform<Built>,
+    ) -> Result<(), BuildError> {
+        let repaired = built.iter().filter(|(_, built)| !built.resolved.stack.repairs.is_empty());
+        let news = format!("{base} names repositories that are gone: gpufile points it at their archives");
+        self.announce(file, builder, &news, repaired.map(|(arch, _)| arch).collect()).await
+    }
+
+    async fn announce(
+        &self,
+        file: &BuildFile,
+        builder: &Builder<'_>,
+        news: &str,
+        platforms: Vec<&Arch>,
+    ) -> Result<(), BuildError> {
+        if platforms.is_empty() {
+            return Ok(());
+        }
+        let message = format!("{news} on {}", listed(&platforms));
+        self.gateway.warn(&file.origin, &message, builder.location(&Key::Base).as_ref()).await
+    }
+}
