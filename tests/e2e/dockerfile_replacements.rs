@@ -23,7 +23,8 @@ fn a_deleted_tag_is_supplied_wherever_it_is_named() -> Result<()> {
     let folder = folder_with(shared_lab(), &[("Dockerfile", &dockerfile)])?;
     let log =
         shell(&folder, "docker buildx build --progress=plain --build-arg BUILDKIT_SYNTAX=gpufile . 2>&1")?;
-    assert_has(&log, &["2 warnings found", &format!("{DELETED_TAG} is not NVIDIA's own image")]);
+    let summary = log.split_once("warnings found").unwrap_or_default().1;
+    assert_eq!(summary.matches(&format!("{DELETED_TAG} is not NVIDIA's own image")).count(), 2, "{log}");
     Ok(())
 }
 

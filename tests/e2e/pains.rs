@@ -96,8 +96,8 @@ fn only_the_bases_package_manager_is_emulated() -> Result<()> {
         Project::new(shared_lab(), &format!("base: almalinux:8\n{SMALL_CUDA}\npackages: [libnl3]"))?;
     project.build(&["--platform=linux/ppc64le", "--push", "--provenance=mode=max"])?;
     let commands = project.run_script(&format!(
-        r#"docker buildx imagetools inspect --format '{{{{json .Provenance.SLSA.buildConfig}}}}' {} |
-            jq -r '.llbDefinition[].op | select(.Op.exec) | "\(.platform.Architecture) \(.Op.exec.meta.args | join(" "))"'"#,
+        r#"docker buildx imagetools inspect --format '{{{{json .Provenance}}}}' {} |
+            jq -r '.. | .llbDefinition? // empty | .[].op | select(.Op.exec) | "\(.platform.Architecture) \(.Op.exec.meta.args | join(" "))"'"#,
         project.image
     ))?;
     assert_has(&commands, &["step unpack", "step fetch", "step verify"]);
