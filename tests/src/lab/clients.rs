@@ -11,7 +11,7 @@ pub fn current_buildx() -> Result<PathBuf> {
     Ok(host::conda_packages(&["docker-buildx=0.34"])?.join("bin/docker-buildx"))
 }
 
-/// The same for `docker compose`.
-pub fn current_compose() -> Result<PathBuf> {
-    Ok(host::conda_packages(&["docker-compose=5.5"])?.join("bin/docker-compose"))
+/// The same for `docker compose`. Later releases refuse that buildx, which does not know its own version.
+pub fn newer_compose() -> Result<PathBuf> {
+    Ok(host::conda_packages(&["docker-compose=2.39"])?.join("bin/docker-compose"))
 }

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use anyhow::{Context, Result};
 
 use super::Lab;
-use super::clients::{current_buildx, current_compose};
+use super::clients::{current_buildx, newer_compose};
 use crate::host::checkout;
 use crate::process::Run;
 
@@ -38,7 +38,7 @@ impl Lab {
             self.add_node("moby")?;
             self.command("sh")
                 .args(["-ec", MAKE_DEFAULT])
-                .args([current_buildx()?, current_compose()?])
+                .args([current_buildx()?, newer_compose()?])
                 .read()?;
         }
         Ok(())
