@@ -37,7 +37,7 @@ fn two_nodes_behind_mutual_tls_pull_a_private_frontend_and_agree_on_versions() -
     ))?;
 
     let on_cluster = ["--builder=cluster", "--platform=linux/amd64,linux/ppc64le", "--push"];
-    assert_has(&project.failure(&["--builder=cluster"])?, &[PRIVATE_FRONTEND, "no basic auth credentials"]);
+    assert_has(&project.failure(&["--builder=cluster"])?, &[PRIVATE_FRONTEND, "401 Unauthorized"]);
     project.run_script(LOG_IN)?;
     assert_has(
         &project.failure(&on_cluster)?,
