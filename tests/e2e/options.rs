@@ -208,7 +208,7 @@ fn dockers_rules_judge_a_dockerfile_on_a_recipe_as_any_other() -> Result<()> {
         let build =
             "buildctl build --progress=quiet --frontend=dockerfile.v0 --local=dockerfile=. --local=context=.";
         project
-            .run_script(&format!("{build} --opt=requestid=frontend.lint --opt={option} 2>&1 || echo failed"))
+            .run_script(&format!("({build} --opt=requestid=frontend.lint --opt={option} 2>&1 || echo failed) | sed 's/^error: .*: //'"))
     };
     let ours = check(&format!("build-arg:BUILDKIT_SYNTAX={FRONTEND_IMAGE}"))?;
     assert_eq!(ours, check("context:recipe=docker-image://debian:12-slim")?);
