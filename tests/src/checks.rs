@@ -27,7 +27,7 @@ pub fn run(tier: Tier) -> Result<()> {
 
     step("end-to-end tests", || match tier {
         Tier::Quick => cargo("test --locked --package xtask --test e2e"),
-        Tier::Full => cargo("test --locked --package xtask --test e2e -- --include-ignored"),
+        Tier::Full | Tier::Bench => cargo("test --locked --package xtask --test e2e -- --include-ignored"),
     })
 }
 

@@ -2,7 +2,6 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitCode;
 
@@ -17,15 +16,8 @@ use xtask::{bench, checks, demo, dist};
 enum Task {
     /// Build examples/hpc for amd64 and ppc64le in the lab, and run both
     Demo,
-    /// Measure cold builds; run it on an otherwise idle machine
-    Bench {
-        /// Only the scenarios with this in their name
-        #[arg(default_value = "")]
-        filter: String,
-        /// How often to run each
-        #[arg(long, default_value = "3")]
-        runs: NonZeroUsize,
-    },
+    /// Measure gpufile against its peers; run it on an otherwise idle machine
+    Bench(bench::Options),
     /// Write the static binary and the frontend image to target/dist
     Dist,
     /// Run the checks that CI runs
@@ -53,6 +45,9 @@ struct LabRun {
     /// Serve real CUDA binaries too
     #[arg(long)]
     full: bool,
+    /// Serve all that the benchmark does
+    #[arg(long, conflicts_with = "full")]
+    bench: bool,
     /// Start with an empty builder, and throw it away afterwards
     #[arg(long)]
     fresh: bool,
@@ -63,7 +58,7 @@ struct LabRun {
 fn main() -> Result<ExitCode> {
     match Task::parse() {
         Task::Demo => demo::run().map(|()| ExitCode::SUCCESS),
-        Task::Bench { filter, runs } => bench::run(&filter, runs.get()).map(|()| ExitCode::SUCCESS),
+        Task::Bench(options) => bench::run(&options).map(|()| ExitCode::SUCCESS),
         Task::Dist => {
             println!("wrote {}", dist::write(&Lab::start(ImageStore::Containerd, Tier::Quick)?)?.display());
             Ok(ExitCode::SUCCESS)
@@ -80,7 +75,7 @@ fn tier(full: bool) -> Tier {
 fn run_in_lab(arguments: &LabRun) -> Result<ExitCode> {
     let store = if arguments.classic { ImageStore::Classic } else { ImageStore::Containerd };
     let start = if arguments.fresh { Lab::start } else { Lab::resume };
-    let lab = start(store, tier(arguments.full))?;
+    let lab = start(store, if arguments.bench { Tier::Bench } else { tier(arguments.full) })?;
     let status = lab
         .command(&arguments.command[0])
         .args(&arguments.command[1..])

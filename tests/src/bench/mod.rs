@@ -1,114 +1,133 @@
-//! `cargo xtask bench`: cold builds, from the command to a finished push. `docs/performance.md` has the figures.
+//! `cargo xtask bench`: gpufile and its peers, from the command to a finished push. `docs/performance.md` has the
+//! method and the figures.
 
+mod chart;
+mod command_line;
+mod contender;
+mod images;
 mod memory;
+mod meter;
+mod results;
+mod round;
+mod scenarios;
+mod stack;
+mod table;
 
-use std::process::Command;
-use std::time::Instant;
+use std::fs;
+use std::num::NonZeroUsize;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
 
-use crate::lab::{ImageStore, Lab, Tier};
-use crate::project::{Project, log_of};
+use self::contender::{Client, Contender};
+use self::results::Outcome;
+use self::round::Round;
+use self::scenarios::Scenario;
 
-const FOREIGN_RATIO_LIMIT: f64 = 1.3;
-const UNPACK_LIMIT_MIB: u64 = 256;
+/// A peer that takes longer than this runs once.
+const SLOW_SECONDS: f64 = 300.0;
+const FRONTEND_LIMIT_MIB: u64 = 64;
+const STEP_LIMIT_MIB: u64 = 256;
 
-/// `examples/hpc`, but compiled on every platform: a release package would make the comparison unfair.
-const FULL_STACK: &str = "base: almalinux:8\nplatforms: [linux/amd64, linux/ppc64le]\ncuda: 11.8.0\ncudnn: 8\nrdma-core: 56.1\nucx: {version: 1.18.1, from: source}";
-
-struct Scenario {
-    name: &'static str,
-    platform: &'static str,
-    recipe: &'static str,
+#[derive(Args)]
+pub struct Options {
+    /// Only the scenarios with one of these in their name
+    filters: Vec<String>,
+    /// How often to run each
+    #[arg(long, default_value = "3")]
+    runs: NonZeroUsize,
+    /// How often to run each peer, if less often
+    #[arg(long)]
+    peer_runs: Option<usize>,
+    #[arg(long, value_delimiter = ',', default_value = "plain,tuned,hpccm")]
+    peers: Vec<Contender>,
+    #[arg(long, default_value = "buildx")]
+    client: Client,
+    /// Print JSON in place of the table
+    #[arg(long)]
+    json: bool,
+    /// Measure nothing, and report the last results of each scenario
+    #[arg(long)]
+    kept: bool,
 }
 
-const SCENARIOS: [Scenario; 4] = [
-    Scenario { name: "full-amd64", platform: "linux/amd64", recipe: FULL_STACK },
-    Scenario { name: "full-ppc64le", platform: "linux/ppc64le", recipe: FULL_STACK },
-    Scenario {
-        name: "huge-deb",
-        platform: "linux/amd64",
-        recipe: "base: ubuntu:20.04\ncuda: 11.8.0\npackages: [lab-huge]",
-    },
-    Scenario {
-        name: "huge-rpm",
-        platform: "linux/amd64",
-        recipe: "base: almalinux:8\ncuda: 11.8.0\npackages: [lab-huge]",
-    },
-];
-
-struct Measured {
-    cold: f64,
-    /// The same build again, with buildx and with buildctl.
-    unchanged: [f64; 2],
-    peaks: memory::Peaks,
-}
-
-/// Fails if a stated limit is passed.
-pub fn run(filter: &str, runs: usize) -> Result<()> {
-    let scenarios: Vec<_> = SCENARIOS.iter().filter(|scenario| scenario.name.contains(filter)).collect();
-    ensure!(!scenarios.is_empty(), "no scenario has `{filter}` in its name");
-    let mut results: Vec<Vec<Measured>> = scenarios.iter().map(|_| Vec::new()).collect();
-    // In turns, so that a machine that slows down does so for all.
-    for round in 1..=runs {
-        for (scenario, results) in scenarios.iter().zip(&mut results) {
-            let measured = measure(scenario)?;
-            eprintln!("{} {round}/{runs}: {:.1} s", scenario.name, measured.cold);
-            results.push(measured);
+/// Fails if the images differ in what they can do, or a limit of memory is passed.
+pub fn run(options: &Options) -> Result<()> {
+    let mut outcomes = if options.kept { Outcome::kept()? } else { options.measure()? };
+    outcomes.retain(|outcome| options.wants(&outcome.scenario));
+    ensure!(!outcomes.is_empty(), "no scenario has one of {:?} in its name", options.filters);
+    println!(
+        "{}",
+        if options.json { serde_json::to_string_pretty(&outcomes)? } else { table::of(&outcomes) }
+    );
+    fs::write(round::folder().join("chart.svg"), chart::svg(&outcomes))?;
+    for Outcome { scenario, samples, .. } in &outcomes {
+        for peaks in samples[&Contender::Gpufile].iter().map(|sample| &sample.peaks) {
+            ensure!(
+                peaks.frontend_mib < FRONTEND_LIMIT_MIB,
+                "in {scenario}, the frontend held {} MiB",
+                peaks.frontend_mib
+            );
+            ensure!(peaks.step_mib < STEP_LIMIT_MIB, "in {scenario}, a step held {} MiB", peaks.step_mib);
         }
     }
-
-    println!(
-        "| Scenario | Cold | Range | Unchanged, buildx | Unchanged, buildctl | Unpack peak | Frontend peak |"
-    );
-    println!("|---|---|---|---|---|---|---|");
-    let mut medians = Vec::new();
-    let mut unpack_peak = 0;
-    for (Scenario { name, .. }, results) in scenarios.iter().zip(&results) {
-        let [fastest, cold, slowest] = spread(results.iter().map(|measured| measured.cold));
-        let [buildx, buildctl] =
-            [0, 1].map(|client| spread(results.iter().map(|measured| measured.unchanged[client]))[1]);
-        let peak = |of: fn(&memory::Peaks) -> u64| {
-            results.iter().map(|measured| of(&measured.peaks)).max().unwrap_or(0)
-        };
-        let (unpack, frontend) = (peak(|peaks| peaks.unpack_mib), peak(|peaks| peaks.frontend_mib));
-        println!(
-            "| `{name}` | {cold:.1} s | {fastest:.1} to {slowest:.1} s | {buildx:.2} s | {buildctl:.2} s | {unpack} MiB | {frontend} MiB |"
-        );
-        medians.push((*name, cold));
-        unpack_peak = unpack_peak.max(unpack);
-    }
-    if let [("full-amd64", native), ("full-ppc64le", foreign), ..] = medians[..] {
-        println!("ppc64le takes {:.2} times as long as amd64", foreign / native);
-        ensure!(foreign / native <= FOREIGN_RATIO_LIMIT, "that is over the limit of {FOREIGN_RATIO_LIMIT}");
-    }
-    ensure!(
-        (1..UNPACK_LIMIT_MIB).contains(&unpack_peak),
-        "unpacking must be seen to stay under {UNPACK_LIMIT_MIB} MiB"
-    );
     Ok(())
 }
 
-/// Each run has a lab of its own: no image, no cache and an empty registry.
-fn measure(scenario: &Scenario) -> Result<Measured> {
-    let lab = Lab::start(ImageStore::Containerd, Tier::Full)?;
-    let project = Project::new(&lab, scenario.recipe)?;
-    let buildx = || timed(project.buildx(&["--platform", scenario.platform, "--push"]));
-    let output = format!("--output=type=image,name={},push=true", project.image);
-    let buildctl = || timed(project.buildctl(&[&format!("--opt=platform={}", scenario.platform), &output]));
-    let (cold, peaks) = memory::watch(buildx);
-    Ok(Measured { cold: cold?, unchanged: [buildx()?, buildctl()?], peaks })
-}
+impl Options {
+    fn wants(&self, name: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+    }
 
-fn timed(mut build: Command) -> Result<f64> {
-    let start = Instant::now();
-    log_of(&mut build, true).map(|_| start.elapsed().as_secs_f64())
-}
+    fn measure(&self) -> Result<Vec<Outcome>> {
+        let mut outcomes = Vec::new();
+        for (name, arguments) in command_line::SCENARIOS.into_iter().filter(|(name, _)| self.wants(name)) {
+            let outcome = command_line::measure(name, arguments)?;
+            outcome.keep()?;
+            outcomes.push(outcome);
+        }
+        for series in scenarios::all().iter().filter(|series| series.iter().any(|each| self.wants(each.name)))
+        {
+            // The first one warms the builder for the others.
+            let later = series[1..].iter().filter(|scenario| self.wants(scenario.name));
+            outcomes.extend(self.measure_series(&series[..1].iter().chain(later).collect::<Vec<_>>())?);
+        }
+        Ok(outcomes)
+    }
 
-/// The least, the median and the greatest.
-fn spread(seconds: impl Iterator<Item = f64>) -> [f64; 3] {
-    let mut sorted: Vec<_> = seconds.collect();
-    sorted.sort_by(f64::total_cmp);
-    let last = sorted.len() - 1;
-    [sorted[0], sorted[last / 2].midpoint(sorted[last.div_ceil(2)]), sorted[last]]
+    /// In turns, so that a machine that slows down does so for all.
+    fn measure_series(&self, series: &[&Scenario]) -> Result<Vec<Outcome>> {
+        let mut outcomes: Vec<_> =
+            series.iter().map(|each| Outcome::new(each.name, Some(self.client))).collect();
+        for number in 0..self.runs.get() {
+            for contender in [Contender::Gpufile].into_iter().chain(self.peers.iter().copied()) {
+                let takes_part = |scenario: &Scenario| scenario.contenders.contains(&contender);
+                let is_slow = |outcome: &Outcome| {
+                    outcome.seconds.get(&contender).is_some_and(|&time| time > SLOW_SECONDS)
+                };
+                let has_run_enough =
+                    self.peer_runs.is_some_and(|runs| number >= runs) || is_slow(&outcomes[0]);
+                let is_wanted =
+                    series.iter().any(|scenario| self.wants(scenario.name) && takes_part(scenario));
+                if !is_wanted || contender != Contender::Gpufile && has_run_enough {
+                    continue;
+                }
+                let round = Round::start(contender, self.client).context("cannot start a lab")?;
+                for (scenario, outcome) in
+                    series.iter().zip(&mut outcomes).filter(|(each, _)| takes_part(each))
+                {
+                    round.run(scenario, outcome)?;
+                    eprintln!(
+                        "{} with {contender}: {} s",
+                        scenario.name,
+                        table::rounded(outcome.seconds[&contender])
+                    );
+                    if self.wants(scenario.name) {
+                        outcome.keep()?;
+                    }
+                }
+            }
+        }
+        Ok(outcomes)
+    }
 }

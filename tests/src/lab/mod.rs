@@ -2,6 +2,7 @@
 //!
 //! `docs/testing.md` describes what is inside.
 
+mod bench_tools;
 mod clients;
 mod frontend;
 mod hub;
@@ -22,6 +23,7 @@ use std::thread;
 use anyhow::{Context, Result};
 pub use standins::Tier;
 
+pub use self::bench_tools::DOCKERFILE_FRONTEND;
 pub use self::clients::current_buildx;
 pub use self::frontend::FRONTEND_IMAGE;
 use self::sandbox::Sandbox;

@@ -31,6 +31,8 @@ pub struct Request {
     pub status: u16,
     /// Of the body alone.
     pub bytes_sent: u64,
+    /// Of the whole request.
+    pub bytes_received: u64,
 }
 
 /// An answer in place of the right one.

@@ -1,4 +1,4 @@
-//! Builds the stand-ins without the rest of the lab: `prepare FOLDER [--full]`.
+//! Builds the stand-ins without the rest of the lab: `prepare FOLDER [--full | --bench]`.
 
 use std::env;
 use std::path::Path;
@@ -11,7 +11,8 @@ fn main() -> Result<()> {
     let (folder, tier) = match &arguments[..] {
         [folder] => (folder, Tier::Quick),
         [folder, flag] if flag == "--full" => (folder, Tier::Full),
-        _ => bail!("usage: prepare FOLDER [--full]"),
+        [folder, flag] if flag == "--bench" => (folder, Tier::Bench),
+        _ => bail!("usage: prepare FOLDER [--full | --bench]"),
     };
     println!("{:#?}", standins::prepare(Path::new(folder), tier)?);
     Ok(())

@@ -80,6 +80,14 @@ dnf)
     printf '%s\n' '[main]' gpgcheck=1 installonly_limit=3 clean_requirements_on_remove=True best=True \
         skip_if_unavailable=False >etc/dnf/dnf.conf
     ;;
+dnf-utils)
+    mkdir -p usr/bin
+    # shellcheck disable=SC2016 # For the script.
+    printf '%s\n' '#!/bin/sh' 'exec dnf config-manager "$@"' >usr/bin/yum-config-manager
+    chmod 755 usr/bin/yum-config-manager
+    # The others need libraries that the image lacks.
+    find usr/lib/python3/dist-packages/dnf-plugins -type f ! -name config_manager.py -delete
+    ;;
 gawk) ln -s gawk usr/bin/awk ;;
 gcc)
     ln -s gcc usr/bin/cc
@@ -102,6 +110,7 @@ rpm)
     # Debian's default is in the user's home.
     echo '%_dbpath /var/lib/rpm' >etc/rpm/macros.db
     ;;
+valgrind-devel) find . -name '*x86-linux*' -delete ;;
 esac
 
 make_links_relative

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Makes NVIDIA's repositories from the folders in each POOL/compute.
+# Makes NVIDIA's repositories from the folders in each POOL/compute, of which the later win.
 output=$1 keys=$2
 shift 2
 address=developer.download.nvidia.com/compute
@@ -32,7 +32,7 @@ index_flat_repository() (
 
 mkdir -p "$compute"
 for pool; do
-    cp -al "$pool"/compute/* "$compute"
+    cp -al --remove-destination "$pool"/compute/* "$compute"
 done
 sign_as "$keys" nvidia
 

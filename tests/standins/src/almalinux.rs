@@ -36,17 +36,7 @@ struct Row {
 }
 
 pub fn build(workshop: &Workshop, keys: &Part) -> Result<Part> {
-    let rows = rows();
-    let payloads = workshop.part("almalinux-payloads", &[DOWNLOAD, PACKAGES], &[], |job| {
-        Architecture::ALL.into_iter().try_for_each(|architecture| download(job, architecture, &rows))
-    })?;
-    let definition =
-        [&[include_str!("almalinux.rs"), PAYLOAD][..], &package::DEFINITION, &rpm::DEFINITION].concat();
-    let rpms = workshop.part("almalinux-rpms", &definition, &[keys, &payloads], |job| {
-        parallel::for_each(&rows, |row| {
-            repack(job, row, &payloads, keys).with_context(|| format!("cannot pack {}", row.name))
-        })
-    })?;
+    let rpms = packages(workshop, keys, "almalinux", PACKAGES)?;
     workshop.part("almalinux", &[PUBLISH], &[keys, &rpms], |job| {
         offline_script(PUBLISH, job)
             .args([&job.output, keys.folder(), rpms.folder()])
@@ -55,10 +45,25 @@ pub fn build(workshop: &Workshop, keys: &Part) -> Result<Part> {
     })
 }
 
-fn rows() -> Vec<Row> {
+/// The unsigned rpms of a table.
+pub fn packages(workshop: &Workshop, keys: &Part, name: &str, table: &'static str) -> Result<Part> {
+    let rows = rows(table);
+    let payloads = workshop.part(&format!("{name}-payloads"), &[DOWNLOAD, table], &[], |job| {
+        Architecture::ALL.into_iter().try_for_each(|architecture| download(job, architecture, &rows))
+    })?;
+    let definition =
+        [&[include_str!("almalinux.rs"), PAYLOAD][..], &package::DEFINITION, &rpm::DEFINITION].concat();
+    workshop.part(&format!("{name}-rpms"), &definition, &[keys, &payloads], |job| {
+        parallel::for_each(&rows, |row| {
+            repack(job, row, &payloads, keys).with_context(|| format!("cannot pack {}", row.name))
+        })
+    })
+}
+
+fn rows(table: &'static str) -> Vec<Row> {
     let for_architecture = |architecture: Architecture| {
         let triplet = architecture.triplet().replace('_', "-");
-        table::rows(PACKAGES).map(move |[name, places, debian_packages, requires]| Row {
+        table::rows(table).map(move |[name, places, debian_packages, requires]| Row {
             name,
             architecture,
             places: places.split_whitespace().collect(),

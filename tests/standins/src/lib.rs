@@ -11,6 +11,8 @@
 //! | `centos:7` and the vault | Repository files, dead mirror lists, the vault's folders, key files | AlmaLinux's stand-in packages, `el8` in their names included; `yum` is dnf, with a version lock written here |
 //! | NVIDIA's repositories | Folders, index formats, package names, versions, layout | Libraries only report their version; metapackages have fewer members; maintainer scripts and most dependencies are rebuilt from their recorded effects |
 //! | CUDA 11.8.0, in [`Tier::Full`] | cudart, cuBLAS, nvcc, their headers, the driver's and NVML's stubs | Its other libraries; nvcc skips its check of the host compiler's version |
+//! | Large libraries, in [`Tier::Bench`] | NVIDIA's files, on amd64 | On ppc64le, all but cuBLAS are the amd64 bytes behind a tiny library |
+//! | Indexes, in [`Tier::Bench`] | Debian 12's; the sizes of the others | The rpm indexes are padded with Debian's records |
 //! | rdma-core 56.1 | The release archive, byte for byte | |
 //! | UCX 1.18.1 | The release's sources and `configure` | The archive, since Debian repacks it |
 //! | UCX's release packages | File names, the split into packages, paths | Only a few, and none of 1.18.1. The debs of every version hold Debian's UCX 1.13.1; the rpms and the CUDA modules do nothing |
@@ -31,6 +33,7 @@ mod image;
 mod nvidia;
 mod package;
 mod parallel;
+mod real_size;
 mod rpm;
 mod table;
 mod tree;
@@ -46,15 +49,18 @@ use crate::command::{Run, offline_script, script};
 pub use crate::files::SourceChecksum;
 pub use crate::image::Image;
 pub use crate::nvidia::FileChecksum;
+use crate::real_size::Repositories;
 use crate::workshop::{Part, Workshop};
 
 /// How much of the stand-in internet to build.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tier {
     /// Vendor packages of a few kilobytes each.
     Quick,
     /// Adds CUDA 11.8.0 with real binaries, and one very large package.
     Full,
+    /// Adds real cuDNN and more real CUDA libraries for RHEL 8, indexes of real size, and compilers' tools.
+    Bench,
 }
 
 /// What [`prepare`] built.
@@ -87,8 +93,21 @@ pub fn prepare(dir: &Path, tier: Tier) -> Result<StandIns> {
     let probes = files::probes(workshop)?;
     let ucx = ucx::releases(workshop, &debian.updates)?;
 
-    let served =
-        [keys, &debian.repositories, &debian.updates, &almalinux, &centos, &nvidia, &sources, &ucx, &probes];
+    let small = Repositories { debian: &debian.repositories, almalinux: &almalinux, nvidia: &nvidia };
+    let real_size = (tier == Tier::Bench).then(|| real_size::build(workshop, keys, &small)).transpose()?;
+
+    let mut served = vec![
+        keys,
+        &debian.repositories,
+        &debian.updates,
+        &almalinux,
+        &centos,
+        &nvidia,
+        &sources,
+        &ucx,
+        &probes,
+    ];
+    served.extend(&real_size);
     Ok(StandIns {
         www: web_root(workshop, tier, &served)?.join("www"),
         images: [image::list(&debian.images)?, image::list(&almalinux)?, image::list(&centos)?].concat(),
@@ -103,6 +122,7 @@ impl Tier {
         match self {
             Self::Quick => "quick",
             Self::Full => "full",
+            Self::Bench => "bench",
         }
     }
 }

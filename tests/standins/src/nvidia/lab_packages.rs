@@ -1,4 +1,4 @@
-//! Packages that NVIDIA does not have, made to test an unpacker.
+//! Packages that NVIDIA does not have, made to test or measure an unpacker.
 
 use std::fs::{self, File};
 
@@ -17,6 +17,7 @@ const OWNED_FILE: &str = "/var/lib/lab-oddities/owned";
 const SCRIPT_MARK: &str = "/var/lib/lab-oddities-configured";
 
 const HUGE_BYTES: u64 = 1 << 30;
+const MANY: usize = 300;
 
 /// One of each thing that an unpacker could get wrong.
 pub fn oddities(_: Repository) -> Vec<Recipe> {
@@ -54,6 +55,16 @@ fn add_oddities(tree: &Tree) -> Result<()> {
     fs::hard_link(name("first-name"), name("second-name"))?;
     tree.directory("/var/lib/lab-oddities/empty")?;
     tree.set_mode("/var/lib/lab-oddities/empty", 0o1730)
+}
+
+/// Small packages, numbered from 1, to show how time grows with their count.
+pub fn many(repository: Repository) -> Vec<Recipe> {
+    let recipe = |number| {
+        let name = format!("lab-many-{number}");
+        let package = Package::new(&name, "1.0", "1");
+        Recipe { package, fill: Box::new(move |tree| tree.file(&format!("/opt/{name}/name"), 0o644, &name)) }
+    };
+    (1..=MANY).filter(|_| repository.folder.ends_with("rhel8/x86_64")).map(recipe).collect()
 }
 
 /// One file that must not be held in memory.

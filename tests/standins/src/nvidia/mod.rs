@@ -9,6 +9,7 @@ mod pool;
 mod real_binaries;
 mod repository;
 mod toolkit;
+mod wheels;
 
 use std::fs;
 
@@ -63,7 +64,7 @@ pub fn build(workshop: &Workshop, keys: &Part, tier: Tier) -> Result<Part> {
             nccl::archive,
         )?,
     ];
-    if tier == Tier::Full {
+    if tier >= Tier::Full {
         let binaries = real_binaries::build(workshop)?;
         let definition = [&toolkit::DEFINITION[..], &real_binaries::DEFINITION].concat();
         let work = offer(&REPOSITORIES, |repository| real_binaries::recipes(&binaries, repository));
@@ -73,6 +74,18 @@ pub fn build(workshop: &Workshop, keys: &Part, tier: Tier) -> Result<Part> {
             &lab_packages::DEFINITION,
             &[],
             offer(&REPOSITORIES, lab_packages::huge),
+        )?);
+    }
+    if tier == Tier::Bench {
+        let libraries = wheels::build(workshop)?;
+        let definition = [&toolkit::DEFINITION[..], &cudnn::DEFINITION, &wheels::DEFINITION].concat();
+        let work = offer(&REPOSITORIES, |repository| wheels::recipes(&libraries, repository));
+        pools.push(pool("real-libraries", &definition, &[&libraries], work)?);
+        pools.push(pool(
+            "lab-many",
+            &lab_packages::DEFINITION,
+            &[],
+            offer(&REPOSITORIES, lab_packages::many),
         )?);
     }
 

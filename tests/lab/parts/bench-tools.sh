@@ -1,0 +1,20 @@
+#!/bin/bash
+# Builds in $1 the fastest compressors that Debian has, and the context of the external Dockerfile frontend's image.
+set -euo pipefail
+
+mmdebstrap --variant=extract --include=xz-utils,libdeflate-tools trixie "$1/compressors"
+
+work=$1/work
+mmdebstrap --variant=extract --include=golang-go,golang-github-docker-docker-dev,golang-github-google-shlex-dev \
+    trixie "$work"
+env --ignore-environment GOROOT="$(realpath "$work/usr/lib/go")" GOPATH="$work/usr/share/gocode" \
+    GOCACHE="$work/cache" GOTMPDIR="$work" GO111MODULE=off CGO_ENABLED=0 \
+    "$work/usr/lib/go/bin/go" build -ldflags='-s -w' \
+    -o "$1/frontend/dockerfile-frontend" github.com/moby/buildkit/frontend/dockerfile/cmd/dockerfile-frontend
+rm -rf "$work"
+cat >"$1/frontend/Dockerfile" <<'END'
+FROM scratch
+COPY dockerfile-frontend /
+LABEL moby.buildkit.frontend.network.none=true
+ENTRYPOINT ["/dockerfile-frontend"]
+END

@@ -1,0 +1,110 @@
+//! Measurements, and the file in which they are kept from one run to the next.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::contender::{Client, Contender};
+use super::memory::Peaks;
+use super::round::folder;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Sample {
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    pub downloaded_bytes: u64,
+    pub pushed_bytes: u64,
+    pub image_bytes: u64,
+    #[serde(flatten)]
+    pub peaks: Peaks,
+}
+
+/// All that one run found for one scenario.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Outcome {
+    pub scenario: String,
+    /// None for the command line.
+    pub client: Option<Client>,
+    /// The medians.
+    pub seconds: BTreeMap<Contender, f64>,
+    /// Each contender's, fastest first.
+    pub samples: BTreeMap<Contender, Vec<Sample>>,
+    pub capabilities: Option<String>,
+}
+
+impl Outcome {
+    pub fn new(scenario: &str, client: Option<Client>) -> Self {
+        let (seconds, samples) = Default::default();
+        Self { scenario: scenario.into(), client, seconds, samples, capabilities: None }
+    }
+
+    pub fn add(&mut self, contender: Contender, new: impl IntoIterator<Item = Sample>) {
+        let samples = self.samples.entry(contender).or_default();
+        samples.extend(new);
+        samples.sort_by(|left, right| left.seconds.total_cmp(&right.seconds));
+        self.seconds.insert(contender, median(samples, |sample| sample.seconds));
+    }
+
+    /// Fails unless they are those of the images that were built before.
+    pub fn compare_capabilities(&mut self, contender: Contender, found: String) -> Result<()> {
+        let expected = self.capabilities.get_or_insert_with(|| found.clone());
+        ensure!(
+            *expected == found,
+            "in {}, {contender} has\n{found}\nbut gpufile has\n{expected}",
+            self.scenario
+        );
+        Ok(())
+    }
+
+    /// How many times as long as gpufile the contender takes.
+    pub fn ratio(&self, contender: Contender) -> Option<f64> {
+        Some(self.seconds.get(&contender)? / self.seconds.get(&Contender::Gpufile)?)
+    }
+
+    /// Takes the place of what was kept for this scenario and client.
+    pub fn keep(&self) -> Result<()> {
+        let client = self.client.map(|client| format!("-{client}")).unwrap_or_default();
+        fs::create_dir_all(folder())?;
+        Ok(fs::write(folder().join(format!("{}{client}.json", self.scenario)), serde_json::to_vec(self)?)?)
+    }
+
+    pub fn kept() -> Result<Vec<Self>> {
+        let mut files = fs::read_dir(folder())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+        files.sort();
+        files.iter().map(|file| Ok(serde_json::from_slice(&fs::read(file)?)?)).collect()
+    }
+}
+
+pub fn median(samples: &[Sample], of: impl Fn(&Sample) -> f64) -> f64 {
+    let mut sorted: Vec<_> = samples.iter().map(of).collect();
+    sorted.sort_by(f64::total_cmp);
+    let last = sorted.len() - 1;
+    sorted[last / 2].midpoint(sorted[last.div_ceil(2)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_has_each_contenders_median() {
+        let mut outcome = Outcome::new("size", Some(Client::Buildx));
+        let taking = |seconds| Sample { seconds, ..Sample::default() };
+        outcome.add(Contender::Gpufile, [9.0, 1.0, 2.0].map(taking));
+        outcome.add(Contender::Hpccm, [7.0, 5.0].map(taking));
+        let json = serde_json::to_value(&outcome).unwrap();
+        assert_eq!(json["seconds"], serde_json::json!({"gpufile": 2.0, "hpccm": 6.0}));
+        assert_eq!([Contender::Hpccm, Contender::Plain].map(|peer| outcome.ratio(peer)), [Some(3.0), None]);
+    }
+
+    #[test]
+    fn an_image_that_can_do_less_is_refused() {
+        let mut outcome = Outcome::new("size", None);
+        outcome.compare_capabilities(Contender::Gpufile, "mlx5\nefa\n".into()).unwrap();
+        outcome.compare_capabilities(Contender::Plain, "mlx5\nefa\n".into()).unwrap();
+        assert!(outcome.compare_capabilities(Contender::Tuned, "mlx5\n".into()).is_err());
+    }
+}

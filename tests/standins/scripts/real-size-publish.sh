@@ -1,0 +1,75 @@
+#!/bin/bash
+# Publishes indexes of real size, and copies with ten times the entries at tenfold.lab.test/HOST/.
+output=$1 keys=$2 downloads=$3 tools=$4 debian=$5 almalinux=$6 nvidia=$7
+www=$output/www
+
+# repeated TIMES PATTERN: the input that many times, each with another number after PATTERN.
+repeated() {
+    local copy
+    cat >repeated.txt
+    for ((copy = 0; copy < $1; copy++)); do
+        sed "s/$2/&$copy/g" repeated.txt
+    done
+}
+
+# pad_rpms FOLDER TIMES KIND...: indexes FOLDER, with the padding that many times in those files of the index.
+pad_rpms() {
+    local repodata=$1/repodata kind
+    rm -rf "$repodata"
+    createrepo_c --quiet --no-database --general-compress-type gz "$1"
+    for kind in "${@:3}"; do
+        zcat "$repodata"/*-"$kind".xml.gz >own.xml
+        rm "$repodata"/*-"$kind".xml.gz
+        { sed '$d' own.xml && repeated "$2" pad- <"$downloads/$kind.xml" && tail --lines 1 own.xml; } |
+            pigz >"$kind.xml.gz"
+        modifyrepo_c --no-compress --mdtype "$kind" "$kind.xml.gz" "$repodata"
+    done
+    gpg --batch --detach-sign --armor "$repodata/repomd.xml"
+}
+
+# pad_debian ARCHIVE TIMES: Debian's own entries join those of the lab.
+pad_debian() {
+    local suite=$1/dists/bookworm index=main/binary-amd64/Packages
+    awk -v RS= -v ORS='\n\n' 'NR == FNR { known[$2]; next } !($2 in known)' "$suite/$index" "$downloads/Packages" >others
+    cat "$suite/$index" others <(repeated $(($2 - 1)) '^Package: ' <others) >Packages
+    rm "$suite"/{InRelease,Release,Release.gpg} "$suite/$index"*
+    mv Packages "$suite/$index"
+    xz -1 --threads=0 --keep "$suite/$index"
+    apt-ftparchive -o APT::FTPArchive::Release::Suite=bookworm release "$suite" >Release
+    mv Release "$suite"
+    sign_release "$suite"
+}
+
+# publish ROOT TIMES ARCHITECTURE...
+publish() {
+    local root=$1 times=$2 architecture name
+    mkdir -p "$root"
+    cp -al {"$debian"/www/debian.lab.test,"$almalinux"/www/repo.almalinux.org,"$nvidia"/www/*} "$root"
+    sign_as "$keys" debian
+    pad_debian "$root/debian.lab.test/debian" "$times"
+    for architecture in "${@:3}"; do
+        sign_as "$keys" almalinux
+        cp -l "$architecture"/*.rpm "$root/repo.almalinux.org/almalinux/8/AppStream/$architecture/os/Packages"
+        for name in BaseOS AppStream; do
+            pad_rpms "$root/repo.almalinux.org/almalinux/8/$name/$architecture/os" "$times" primary filelists
+        done
+        sign_as "$keys" nvidia
+        pad_rpms "$root/developer.download.nvidia.com/compute/cuda/repos/rhel8/$architecture" "$times" primary
+    done
+}
+
+sign_as "$keys" almalinux
+for architecture in x86_64 ppc64le; do
+    cp -r "$tools/$architecture/appstream" "$architecture"
+    sign_rpms "$architecture"/*.rpm
+done
+publish "$www" 1 x86_64 ppc64le
+publish "$www/tenfold.lab.test" 10 x86_64
+
+install -D --mode 644 --target-directory "$www/github.com/linux-rdma/rdma-core/releases/download/v44.0" \
+    "$downloads/rdma-core-44.0.tar.gz"
+# HPCCM asks for the archive of the tag.
+mkdir "$www/github.com/linux-rdma/rdma-core/archive"
+for version in 44.0 56.1; do
+    ln -s "../releases/download/v$version/rdma-core-$version.tar.gz" "$www/github.com/linux-rdma/rdma-core/archive/v$version.tar.gz"
+done
