@@ -11,10 +11,11 @@ use std::process::Command;
 use anyhow::Result;
 use xtask::lab::{ImageStore, Lab, Tier};
 use xtask::process::Run;
+use xtask::project::Project;
 
 use self::generated::{Entry, Kind, Package};
 use self::trial::{Family, Trial};
-use crate::support::{assert_has, shared_lab};
+use crate::support::{assert_has, shared_full_lab, shared_lab};
 
 /// Has its own say about some of the generated packages' paths.
 const OPINIONATED: &str = "RUN mkdir -m 750 /srv/theirs /srv/target && ln -s target /srv/link \
@@ -136,6 +137,29 @@ fn a_file_may_be_over_4_gib() -> Result<()> {
         packing::pack_folder(family, &package, work.path(), &trial.package_file(0, &package.name))?;
         assert_has(&trial.ours()?.build(&["--output=type=cacheonly"])?, &["found 4294967299 end next"]);
         lab.clear_build_cache()?;
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs the real CUDA 11.8 binaries"]
+fn a_huge_package_is_whole_across_its_two_layers() -> Result<()> {
+    for (base, verify) in [("almalinux:8", "rpm --verify"), ("ubuntu:20.04", "dpkg --verify")] {
+        let recipe = format!("base: {base}\ncuda: {{version: 11.8.0, libraries: [cublas]}}");
+        let project = Project::new(shared_full_lab(), &recipe)?;
+        project.build(&[])?;
+        assert_eq!(project.run("amd64", &format!("{verify} libcublas-11-8"))?, "");
+        let history = format!(
+            "docker history --no-trunc --human=false --format '{{{{.Size}}}} {{{{.CreatedBy}}}}' {}",
+            project.image
+        );
+        let history = project.run_script(&history)?;
+        let layers = history.lines().filter(|line| line.contains("libcublas-11-8"));
+        let megabytes: Vec<u64> = layers
+            .filter_map(|line| line.split(' ').next()?.parse().ok())
+            .map(|bytes: u64| bytes / 1_000_000)
+            .collect();
+        assert!(matches!(megabytes[..], [500..600, 50..100]), "{history}");
     }
     Ok(())
 }

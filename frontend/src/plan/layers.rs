@@ -16,11 +16,15 @@ use crate::tree::Layout;
 /// A package of this many compressed bytes is worth a step and a layer of its own: it is then
 /// unpacked and exported beside the others, and shared with every image that has it.
 const LARGE_BYTES: u64 = 8 << 20;
+/// A package of this many is spread over two layers, because BuildKit compresses a layer on one core. More
+/// would not help: in cuBLAS and cuDNN, one file is over half.
+const HUGE_BYTES: u64 = 256 << 20;
 /// For one component. Overlay filesystems stop at about 125 layers, and users add their own.
 const MAX_LARGE_LAYERS: usize = 16;
 
 pub struct Layer {
-    pub description: String,
+    /// One for each of the image's layers that `files` is.
+    pub descriptions: Vec<String>,
     pub packages: Vec<String>,
     pub files: State,
     pub receipts: State,
@@ -28,7 +32,8 @@ pub struct Layer {
 
 impl Layer {
     pub fn new(description: String, packages: Vec<String>, outputs: &ExecOutputs) -> Self {
-        Self { description, packages, files: outputs.at(paths::OUT), receipts: outputs.at(paths::RECEIPTS) }
+        let (files, receipts) = (outputs.at(paths::OUT), outputs.at(paths::RECEIPTS));
+        Self { descriptions: vec![description], packages, files, receipts }
     }
 }
 
@@ -69,17 +74,30 @@ impl Unpacking<'_> {
         let task = Task::new(self.scope, format_args!("unpack {description}"), key.cloned());
         let is_here =
             |borrowed: &&Borrowed| packages.iter().any(|package| package.name == borrowed.record.name);
+        let is_huge = matches!(packages, [only] if only.download.size >= Some(HUGE_BYTES));
+        let spreads = is_huge && self.builder.can_merge && self.purpose != Purpose::Sysroot;
         let job = Job::Unpack(unpack::Job {
             family: self.family,
             layout: self.layout.clone(),
             purpose: self.purpose,
             packages: packages.iter().copied().cloned().collect(),
             borrowed: self.borrowed.iter().filter(is_here).cloned().collect(),
+            spreads,
         });
-        let command =
-            self.builder.online_job(&job, &task).mount(paths::RECEIPTS, Mount::output(&State::scratch()));
+        let results = [paths::RECEIPTS].into_iter().chain(spreads.then_some(paths::LARGEST_FILE));
+        let outputs = results
+            .fold(self.builder.online_job(&job, &task), |command, path| {
+                command.mount(path, Mount::output(&State::scratch()))
+            })
+            .run(&State::scratch(), self.builder.step(&task));
         let names = packages.iter().map(|package| package.name.clone()).collect();
-        Layer::new(description, names, &command.run(&State::scratch(), self.builder.step(&task)))
+        let mut layer = Layer::new(description.clone(), names, &outputs);
+        if spreads {
+            let joining = Task::new(self.scope, format_args!("stack the layers of {description}"), None);
+            layer.files = self.builder.stack(&layer.files, [outputs.at(paths::LARGEST_FILE)], &joining);
+            layer.descriptions.push(format!("the largest file of {description}"));
+        }
+        layer
     }
 }
 

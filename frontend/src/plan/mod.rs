@@ -71,7 +71,7 @@ impl Builder<'_> {
         );
         if !layers.is_empty() {
             filesystem = self.register(stack, &filesystem, &layers);
-            layers.iter().for_each(|layer| describe(&layer.description));
+            layers.iter().flat_map(|layer| &layer.descriptions).for_each(|layer| describe(layer));
             describe("register packages");
         }
         if !distro.after.is_empty() {

@@ -11,6 +11,8 @@ pub const OUT: &str = "/out";
 pub const OUTCOME_FILE: &str = "outcome.json";
 /// A second result of unpacking, for registration.
 pub const RECEIPTS: &str = "/receipts";
+/// A third, from a package that is spread over two layers.
+pub const LARGEST_FILE: &str = "/largest";
 /// A cache of files by checksum.
 pub const DOWNLOADS: &str = "/downloads";
 /// Files by checksum from `gpufile vendor`. Where it is mounted, nothing is downloaded.

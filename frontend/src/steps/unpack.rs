@@ -1,4 +1,4 @@
-//! Downloads packages and writes their files as one layer.
+//! Downloads packages and writes their files as a layer.
 
 use std::fs;
 use std::path::Path;
@@ -24,6 +24,8 @@ pub struct Job {
     pub packages: Vec<PackageFile>,
     /// Those of the packages whose files are rpms, although the family is deb.
     pub borrowed: Vec<Borrowed>,
+    /// Whether the package's largest file goes to [`paths::LARGEST_FILE`].
+    pub spreads: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -64,11 +66,12 @@ impl Job {
                 Some(Borrowed { record, platform }) => borrowed::unpack(&file, record, *platform, &mut tree),
                 None => self.family.unpack(&file, &mut tree),
             };
-            keep_receipt(
-                self.family,
-                &package.name,
-                unpacked.with_context(|| format!("cannot unpack {}", shown(&package.download.url)))?,
-            )?;
+            let unpacked =
+                unpacked.with_context(|| format!("cannot unpack {}", shown(&package.download.url)))?;
+            if self.spreads {
+                tree.move_largest_file(&unpacked.0.listing, Path::new(paths::LARGEST_FILE))?;
+            }
+            keep_receipt(self.family, &package.name, unpacked)?;
         }
         tree.finish()
     }

@@ -1,4 +1,6 @@
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::Result;
@@ -88,4 +90,40 @@ fn patterns_are_read_as_fnmatch_reads_them() {
         let patterns = filters::Patterns::new(&[Exclude(pattern.into())]).unwrap();
         assert_eq!([matched, other].map(|path| patterns.keep(Path::new(path), false)), [false, true]);
     }
+}
+
+#[test]
+fn the_largest_file_with_one_name_moves_with_its_folders() {
+    let (root, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let mut tree = Tree::new(root.path(), &usr_merged()).unwrap();
+    let dated = Attributes { modified: 7, ..Attributes::root(0o750) };
+    tree.add(Path::new("usr/lib"), Kind::Directory, dated.clone()).unwrap();
+    for name in ["lib/small", "lib/the-largest", "opt/larger-still-but-linked"] {
+        file(&mut tree, name).unwrap();
+    }
+    let linked = Kind::HardLink(Path::new("opt/larger-still-but-linked"));
+    tree.add(Path::new("opt/again"), linked, Attributes::root(0o644)).unwrap();
+    let listing = tree.take_listing();
+    tree.move_largest_file(&listing, other.path()).unwrap();
+    tree.finish().unwrap();
+
+    let moved = other.path().join("usr/lib/the-largest");
+    assert_eq!(fs::read_to_string(&moved).unwrap(), "lib/the-largest");
+    assert_eq!(Attributes::of(&moved.metadata().unwrap()), Attributes::root(0o644));
+    assert!(!other.path().join("opt").exists() && !root.path().join("usr/lib/the-largest").exists());
+    for root in [&root, &other] {
+        assert_eq!(Attributes::of(&root.path().join("usr/lib").metadata().unwrap()), dated);
+    }
+}
+
+#[test]
+fn a_name_that_no_script_could_give_away_is_refused() {
+    let root = tempfile::tempdir().unwrap();
+    let mut tree = Tree::new(root.path(), &Layout::default()).unwrap();
+    let mut add = |user| {
+        let attributes = Attributes::root(0o644).owned_by(user, "");
+        tree.add(Path::new(OsStr::from_bytes(b"caf\xe9")), Kind::File(&mut &b""[..]), attributes)
+    };
+    add("root").unwrap();
+    assert!(format!("{:#}", add("daemon").unwrap_err()).contains("not UTF-8"));
 }

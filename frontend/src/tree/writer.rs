@@ -7,14 +7,14 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::filters::Patterns;
 use super::links::{resolve, under};
-use super::{Allowance, Attributes, Kind, Layout, Listed, PathFilter, Role, absolute, metadata};
+use super::{Allowance, Attributes, Kind, Layout, Listed, Owner, PathFilter, Role, absolute, metadata};
 
 /// In an image's layer, a name that starts so deletes a file of the layers below.
 const WHITEOUT: &[u8] = b".wh.";
@@ -109,6 +109,25 @@ impl Tree {
     /// Ends a package, and returns what was written of it.
     pub fn take_listing(&mut self) -> Vec<Listed> {
         std::mem::replace(&mut self.package, Package::new()).listing
+    }
+
+    /// Moves the largest of these files, with its folders, into another empty root. One with several
+    /// names stays, since a hard link cannot span layers.
+    pub fn move_largest_file(&self, listing: &[Listed], other_root: &Path) -> Result<()> {
+        let sized = listing.iter().filter(|entry| entry.role == Role::File).filter_map(|entry| {
+            let found = under(&self.root, Path::new(&entry.path)).symlink_metadata().ok()?;
+            (found.is_file() && found.nlink() == 1).then_some((found.len(), entry))
+        });
+        let Some((_, Listed { path, attributes, .. })) = sized.max_by_key(|(size, _)| *size) else {
+            return Ok(());
+        };
+        let (path, mut other) = (Path::new(path), Self::new(other_root, &Layout::default())?);
+        for (folder, attributes) in self.directories.iter().filter(|(folder, _)| path.starts_with(folder)) {
+            other.add(folder, Kind::Directory, attributes.clone())?;
+        }
+        other.add(path, Kind::File(&mut File::open(under(&self.root, path))?), attributes.clone())?;
+        fs::remove_file(under(&self.root, path))?;
+        other.finish()
     }
 
     /// Directories come last, because writing into one changes its time.
@@ -210,6 +229,12 @@ impl Tree {
     fn list(&mut self, path: &Path, role: Role, attributes: Attributes) -> Result<()> {
         let is_whiteout = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(WHITEOUT));
         ensure!(!is_whiteout, "in a layer, a name that starts with `.wh.` deletes other files");
+        // A script gives it away later, by the listing's text.
+        let has_named_owner = attributes.owner != Owner::default();
+        ensure!(
+            path.to_str().is_some() || !has_named_owner,
+            "its name is not UTF-8, so only root can own it"
+        );
         self.package.allowance.take_entry(path, Path::new(""))?;
         self.package.listing.push(Listed { path: path.to_string_lossy().into_owned(), role, attributes });
         Ok(())
