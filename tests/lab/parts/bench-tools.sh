@@ -5,8 +5,11 @@ set -euo pipefail
 mmdebstrap --variant=extract --include=xz-utils,libdeflate-tools trixie "$1/compressors"
 
 work=$1/work
-mmdebstrap --variant=extract --include=golang-go,golang-github-docker-docker-dev,golang-github-google-shlex-dev \
-    trixie "$work"
+packages=(
+    golang-go
+    golang-github-{agext-levenshtein,containerd-stargz-snapshotter,docker-docker,gofrs-flock,google-shlex}-dev
+)
+mmdebstrap --variant=extract --include="${packages[*]}" trixie "$work"
 env --ignore-environment GOROOT="$(realpath "$work/usr/lib/go")" GOPATH="$work/usr/share/gocode" \
     GOCACHE="$work/cache" GOTMPDIR="$work" GO111MODULE=off CGO_ENABLED=0 \
     "$work/usr/lib/go/bin/go" build -ldflags='-s -w' \

@@ -61,7 +61,8 @@ pub fn run(options: &Options) -> Result<()> {
         if options.json { serde_json::to_string_pretty(&outcomes)? } else { table::of(&outcomes) }
     );
     fs::write(round::folder().join("chart.svg"), chart::svg(&outcomes))?;
-    for Outcome { scenario, samples, .. } in &outcomes {
+    for outcome @ Outcome { scenario, samples, .. } in &outcomes {
+        outcome.check_capabilities()?;
         for peaks in samples[&Contender::Gpufile].iter().map(|sample| &sample.peaks) {
             ensure!(
                 peaks.frontend_mib < FRONTEND_LIMIT_MIB,

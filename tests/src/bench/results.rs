@@ -31,13 +31,13 @@ pub struct Outcome {
     pub seconds: BTreeMap<Contender, f64>,
     /// Each contender's, fastest first.
     pub samples: BTreeMap<Contender, Vec<Sample>>,
-    pub capabilities: Option<String>,
+    pub capabilities: BTreeMap<Contender, String>,
 }
 
 impl Outcome {
     pub fn new(scenario: &str, client: Option<Client>) -> Self {
-        let (seconds, samples) = Default::default();
-        Self { scenario: scenario.into(), client, seconds, samples, capabilities: None }
+        let (seconds, samples, capabilities) = Default::default();
+        Self { scenario: scenario.into(), client, seconds, samples, capabilities }
     }
 
     pub fn add(&mut self, contender: Contender, new: impl IntoIterator<Item = Sample>) {
@@ -47,14 +47,11 @@ impl Outcome {
         self.seconds.insert(contender, median(samples, |sample| sample.seconds));
     }
 
-    /// Fails unless they are those of the images that were built before.
-    pub fn compare_capabilities(&mut self, contender: Contender, found: String) -> Result<()> {
-        let expected = self.capabilities.get_or_insert_with(|| found.clone());
-        ensure!(
-            *expected == found,
-            "in {}, {contender} has\n{found}\nbut gpufile has\n{expected}",
-            self.scenario
-        );
+    pub fn check_capabilities(&self) -> Result<()> {
+        let Some(ours) = self.capabilities.get(&Contender::Gpufile) else { return Ok(()) };
+        for (peer, theirs) in &self.capabilities {
+            ensure!(theirs == ours, "in {}, {peer} has\n{theirs}\nbut gpufile has\n{ours}", self.scenario);
+        }
         Ok(())
     }
 
@@ -103,8 +100,11 @@ mod tests {
     #[test]
     fn an_image_that_can_do_less_is_refused() {
         let mut outcome = Outcome::new("size", None);
-        outcome.compare_capabilities(Contender::Gpufile, "mlx5\nefa\n".into()).unwrap();
-        outcome.compare_capabilities(Contender::Plain, "mlx5\nefa\n".into()).unwrap();
-        assert!(outcome.compare_capabilities(Contender::Tuned, "mlx5\n".into()).is_err());
+        let mut with = |contender, found: &str| {
+            outcome.capabilities.insert(contender, found.into());
+            outcome.check_capabilities().is_ok()
+        };
+        assert!(with(Contender::Gpufile, "mlx5 efa") && with(Contender::Plain, "mlx5 efa"));
+        assert!(!with(Contender::Tuned, "mlx5"));
     }
 }

@@ -66,7 +66,7 @@ impl Round {
         if scenario.contenders.len() > 1 {
             let each =
                 pairs().map(|(project, stack)| images::capabilities(project, scenario.architecture, stack));
-            outcome.compare_capabilities(*contender, each.collect::<Result<_>>()?)?;
+            outcome.capabilities.insert(*contender, each.collect::<Result<_>>()?);
         }
         Ok(())
     }

@@ -20,9 +20,8 @@ pad_rpms() {
     for kind in "${@:3}"; do
         zcat "$repodata"/*-"$kind".xml.gz >own.xml
         rm "$repodata"/*-"$kind".xml.gz
-        { sed '$d' own.xml && repeated "$2" pad- <"$downloads/$kind.xml" && tail --lines 1 own.xml; } |
-            pigz >"$kind.xml.gz"
-        modifyrepo_c --no-compress --mdtype "$kind" "$kind.xml.gz" "$repodata"
+        { sed '$d' own.xml && repeated "$2" pad- <"$downloads/$kind.xml" && tail --lines 1 own.xml; } >"$kind.xml"
+        modifyrepo_c --compress-type gz --mdtype "$kind" "$kind.xml" "$repodata"
     done
     gpg --batch --detach-sign --armor "$repodata/repomd.xml"
 }
