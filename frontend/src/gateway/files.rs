@@ -24,13 +24,16 @@ pub struct Locked {
 
 impl<'a> Files<'a> {
     pub async fn load(gateway: &'a Gateway, options: &Options) -> Result<Self, BuildError> {
-        let main = BuildFile::load(gateway, options, MAX_BYTES).await?;
+        let beside = |path: &str| {
+            let mut names = vec![lock::file_name(path)];
+            // Unless its name says otherwise, it may turn out to be one.
+            if Kind::of(Some(path), b"") == Kind::Dockerfile {
+                names.extend([RECIPE_FILE.to_owned(), lock::file_name(RECIPE_FILE)]);
+            }
+            names
+        };
+        let (main, siblings) = BuildFile::load(gateway, options, MAX_BYTES, beside).await?;
         let kind = Kind::of((!main.is_anonymous).then_some(main.source.name.as_str()), &main.source.data);
-        let mut names = vec![lock::file_name(&main.source.name)];
-        if kind == Kind::Dockerfile {
-            names.extend([RECIPE_FILE.to_owned(), lock::file_name(RECIPE_FILE)]);
-        }
-        let siblings = main.siblings(gateway, options, &names).await?;
         Ok(Self { gateway, main, kind, siblings })
     }
 
@@ -44,7 +47,10 @@ impl<'a> Files<'a> {
     /// `file` is the build file, or the recipe beside it.
     pub async fn subject(&self, options: &Options, file: &BuildFile) -> Result<Subject, BuildError> {
         let kind = if file.source == self.main.source { self.kind } else { Kind::Recipe };
-        let recipe = self.siblings.read(self.gateway, RECIPE_FILE, recipe::MAX_BYTES).await?;
+        let recipe = match self.kind {
+            Kind::Dockerfile => self.siblings.read(self.gateway, RECIPE_FILE, recipe::MAX_BYTES).await?,
+            Kind::Recipe => None,
+        };
         // Its mistakes count only once it is locked itself.
         let recipe = recipe.and_then(|recipe| Recipe::parse(&recipe.source.data).ok());
         Subject::parse(kind, &file.source.data, options.get("source").unwrap_or_default(), recipe)

@@ -1,10 +1,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use futures_util::future::join;
+
 use super::Options;
 use super::git_url::{self, is_http};
 use crate::SourceFile;
-use crate::gateway::{BuildError, Gateway};
+use crate::gateway::{BuildError, Gateway, Solved};
 use crate::llb::{FileAction, Local, Source, State, Step};
 
 const DEFAULT_NAME: &str = "Dockerfile";
@@ -22,7 +24,6 @@ pub struct BuildFile {
     pub origin: State,
     /// It may have come from standard input or a URL, so its name says nothing about it.
     pub is_anonymous: bool,
-    folder: Folder,
 }
 
 #[derive(Debug, Clone)]
@@ -36,8 +37,14 @@ enum Folder {
 
 impl BuildFile {
     /// Finds the file as the Dockerfile frontend does: in a local folder, a git repository, a
-    /// download or the caller's inputs. One of more than `max_bytes` is refused.
-    pub async fn load(gateway: &Gateway, options: &Options, max_bytes: usize) -> Result<Self, BuildError> {
+    /// download or the caller's inputs. One of more than `max_bytes` is refused. `beside` is given its
+    /// path, and names the files to look for in the same folder meanwhile.
+    pub async fn load(
+        gateway: &Gateway,
+        options: &Options,
+        max_bytes: usize,
+        beside: impl FnOnce(&str) -> Vec<String>,
+    ) -> Result<(Self, Siblings), BuildError> {
         let name = options.get("filename").unwrap_or(DEFAULT_NAME);
         let folder = Folder::find(gateway, options).await?;
         let is_anonymous = matches!(folder, Folder::Download(_))
@@ -48,38 +55,18 @@ impl BuildFile {
         let paths: Vec<_> = [name, &ignore_file].into_iter().chain(lower_case.as_deref()).collect();
         let origin = folder.state(gateway, options, &paths);
         let path = if let Folder::Download(_) = folder { DOWNLOAD } else { name };
-        let mut data = read(gateway, &origin, path, max_bytes).await;
-        if let (Err(_), Some(lower_case)) = (&data, &lower_case) {
-            data = read(gateway, &origin, lower_case, max_bytes).await.or(data);
-        }
-        let source = Arc::new(SourceFile { name: name.to_owned(), data: data? });
-        Ok(Self { source, origin, is_anonymous, folder })
-    }
-
-    /// Those of these files that are in the same folder.
-    pub async fn siblings(
-        &self,
-        gateway: &Gateway,
-        options: &Options,
-        names: &[String],
-    ) -> Result<Siblings, BuildError> {
-        let paths: Vec<_> = names.iter().map(|name| sibling(&self.source.name, name)).collect();
-        let origin =
-            self.folder.state(gateway, options, &paths.iter().map(String::as_str).collect::<Vec<_>>());
-        let mut present = Vec::new();
-        if !matches!(self.folder, Folder::Download(_)) {
-            let folder = Path::new(&self.source.name).parent().and_then(Path::to_str).unwrap_or_default();
-            let solved = gateway.solve(&origin).await?;
-            // A local folder arrives without the subfolders in which nothing was found.
-            let mut walked = String::from("/");
-            present = gateway.read_directory(&solved, &walked).await?;
-            for part in folder.split('/').filter(|part| !matches!(*part, "" | ".")) {
-                walked = format!("{walked}{part}/");
-                let exists = part == ".." || present.iter().any(|name| name == part);
-                present = if exists { gateway.read_directory(&solved, &walked).await? } else { Vec::new() };
+        let reading = async {
+            let solved = gateway.solve(&origin).await.map_err(cannot_read(path))?;
+            let data = read(gateway, &solved, path, max_bytes).await;
+            match (&data, &lower_case) {
+                (Err(_), Some(lower_case)) => read(gateway, &solved, lower_case, max_bytes).await.or(data),
+                _ => data,
             }
-        }
-        Ok(Siblings { of: Self { origin, ..self.clone() }, present })
+        };
+        let (data, listed) = join(reading, folder.list(gateway, options, name, &beside(name))).await;
+        let source = Arc::new(SourceFile { name: name.to_owned(), data: data? });
+        let file = Self { source, origin, is_anonymous };
+        Ok((file.clone(), Siblings { of: file, listed: listed? }))
     }
 }
 
@@ -87,7 +74,14 @@ impl BuildFile {
 #[derive(Debug, Clone)]
 pub struct Siblings {
     of: BuildFile,
-    present: Vec<String>,
+    listed: Option<Listed>,
+}
+
+#[derive(Debug, Clone)]
+struct Listed {
+    origin: State,
+    solved: Solved,
+    names: Vec<String>,
 }
 
 impl Siblings {
@@ -98,12 +92,13 @@ impl Siblings {
         name: &str,
         max_bytes: usize,
     ) -> Result<Option<BuildFile>, BuildError> {
-        if !self.present.iter().any(|present| present == name) {
+        let has_it = |listed: &&Listed| listed.names.iter().any(|present| present == name);
+        let Some(Listed { origin, solved, .. }) = self.listed.as_ref().filter(has_it) else {
             return Ok(None);
-        }
+        };
         let name = sibling(&self.of.source.name, name);
-        let data = read(gateway, &self.of.origin, &name, max_bytes).await?;
-        Ok(Some(BuildFile { source: Arc::new(SourceFile { name, data }), ..self.of.clone() }))
+        let data = read(gateway, solved, &name, max_bytes).await?;
+        Ok(Some(BuildFile { source: Arc::new(SourceFile { name, data }), origin: origin.clone(), ..self.of }))
     }
 }
 
@@ -137,6 +132,32 @@ impl Folder {
         })
     }
 
+    /// The folder of the file at `path`, with at least those of `wanted` that are in it.
+    async fn list(
+        &self,
+        gateway: &Gateway,
+        options: &Options,
+        path: &str,
+        wanted: &[String],
+    ) -> Result<Option<Listed>, BuildError> {
+        if let Self::Download(_) = self {
+            return Ok(None);
+        }
+        let paths: Vec<_> = wanted.iter().map(|name| sibling(path, name)).collect();
+        let origin = self.state(gateway, options, &paths.iter().map(String::as_str).collect::<Vec<_>>());
+        let solved = gateway.solve(&origin).await?;
+        // A local folder arrives without the subfolders in which nothing was found.
+        let mut walked = String::from("/");
+        let mut names = gateway.read_directory(&solved, &walked).await?;
+        let folder = Path::new(path).parent().and_then(Path::to_str).unwrap_or_default();
+        for part in folder.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            walked = format!("{walked}{part}/");
+            let exists = part == ".." || names.iter().any(|name| name == part);
+            names = if exists { gateway.read_directory(&solved, &walked).await? } else { Vec::new() };
+        }
+        Ok(Some(Listed { origin, solved, names }))
+    }
+
     /// A state that has at least those of `paths` that exist.
     fn state(&self, gateway: &Gateway, options: &Options, paths: &[&str]) -> State {
         match self {
@@ -159,16 +180,19 @@ fn shared(gateway: &Gateway, source: State) -> State {
 
 async fn read(
     gateway: &Gateway,
-    folder: &State,
+    folder: &Solved,
     path: &str,
     max_bytes: usize,
 ) -> Result<Vec<u8>, BuildError> {
-    let read = async { gateway.read_file(&gateway.solve(folder).await?, path, max_bytes + 1).await };
-    let data = read.await.map_err(|error| error.context(&format!("cannot read {path}")))?;
+    let data = gateway.read_file(folder, path, max_bytes + 1).await.map_err(cannot_read(path))?;
     if data.len() > max_bytes {
         return Err(BuildError::new(format!("{path} is larger than the limit of {max_bytes} bytes")));
     }
     Ok(data)
+}
+
+fn cannot_read(path: &str) -> impl Fn(BuildError) -> BuildError {
+    move |error| error.context(&format!("cannot read {path}"))
 }
 
 fn sibling(path: &str, name: &str) -> String {
