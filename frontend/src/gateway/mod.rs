@@ -20,6 +20,7 @@ mod vendoring;
 mod verify;
 
 use std::panic::AssertUnwindSafe;
+use std::sync::LazyLock;
 
 use files::Files;
 use futures_util::FutureExt;
@@ -29,11 +30,14 @@ use gpufile_llb::llb::ResolveMode;
 use stacks::Stacks;
 pub use switches::REBUILD;
 
+use crate::catalog::CATALOG;
 use crate::dockerfile::Kind;
 use crate::errand::Errand;
 
 /// Serves one build, and ends the process.
 pub fn serve() -> anyhow::Result<()> {
+    // Parsed while the daemon fetches the build file. Without a thread, its first use does that.
+    let _ = std::thread::Builder::new().spawn(|| LazyLock::force(&CATALOG));
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let mut gateway = Gateway::connect().await?;
         let outcome = AssertUnwindSafe(build(&mut gateway)).catch_unwind().await.unwrap_or_else(|panic| {
