@@ -14,7 +14,7 @@ use crate::catalog::CATALOG;
 use crate::distro::{Family, PackageFile, Record};
 use crate::fetch::{Download, FetchError, Fetcher};
 use crate::problem::{Problem, listed};
-use crate::request::ComponentRequest;
+use crate::request::{ComponentRequest, Origin};
 use crate::site::Site;
 use crate::tree::{Allowance, check_whole_tar};
 use crate::version::{Version, Wanted};
@@ -56,6 +56,13 @@ pub fn choose_version(
             .cloned()
             .ok_or_else(|| no_such_version(component, wanted, "", site)),
     }
+}
+
+/// Whether the request is compiled on any base, so that no release package is looked for.
+pub fn is_certain(component: Component, request: &ComponentRequest) -> bool {
+    let Some(source) = CATALOG.sources.get(&component) else { return false };
+    let must_compile = request.from == Some(Origin::Source) || request.has_build_options();
+    request.version != Wanted::Distro && (must_compile || source.releases.is_none())
 }
 
 pub fn source_archive(

@@ -2,8 +2,10 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::time::SystemTime;
 
+use futures_util::future::{self, Either};
 use gpufile_llb::gateway::BuildError;
 use gpufile_llb::llb::State;
 use serde::de::DeserializeOwned;
@@ -14,7 +16,7 @@ use super::failure::Failure;
 use super::stacks::Stacks;
 use crate::arch::Arch;
 use crate::catalog::CATALOG;
-use crate::components::Component;
+use crate::components::{Component, compiled};
 use crate::distro::Family;
 use crate::plan::{Builder, starting_config};
 use crate::request::Contents;
@@ -56,6 +58,21 @@ impl<'a> Resolver<'a> {
 
     pub fn used_cache(&self) -> bool {
         self.used_cache.get()
+    }
+
+    /// Does `work` and meanwhile, if `contents` is sure to need it, has the toolchain listed.
+    pub async fn preparing_toolchain<T>(&self, contents: &Contents, work: impl Future<Output = T>) -> T {
+        if !contents.components.iter().any(|(&component, request)| compiled::is_certain(component, request)) {
+            return work.await;
+        }
+        let listing = async {
+            self.stacks.gateway.solve(&self.for_queries.list_toolchain(self.toolchain_job().await?)).await
+        };
+        // The work comes to the same step in its turn, and reports any failure then.
+        match future::select(pin!(work), pin!(listing)).await {
+            Either::Left((done, _)) => done,
+            Either::Right((_, work)) => work.await,
+        }
     }
 
     pub async fn select(

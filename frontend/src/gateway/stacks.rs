@@ -88,8 +88,12 @@ impl<'a> Stacks<'a> {
                     .await?
             }
             None => {
-                self.build(file, &builder, &request, &self.bases(&builder, &request.base, platforms).await?)
-                    .await?
+                let resolver = Resolver::new(self, &builder);
+                let building = async {
+                    let bases = self.bases(&builder, &request.base, platforms).await?;
+                    self.build(file, &resolver, &request, &bases).await
+                };
+                resolver.preparing_toolchain(&request.contents, building).await?
             }
         };
         if let Some(arch) = platforms.iter().find(|arch| !built.contains_key(arch)) {
@@ -128,7 +132,7 @@ impl<'a> Stacks<'a> {
                 if bases.is_empty() {
                     PerPlatform::new()
                 } else {
-                    self.build(file, &builder, &request, &bases).await?
+                    self.build(file, &Resolver::new(self, &builder), &request, &bases).await?
                 }
             }
         };
@@ -171,14 +175,14 @@ impl<'a> Stacks<'a> {
     async fn build(
         &self,
         file: &BuildFile,
-        builder: &Builder<'_>,
+        resolver: &Resolver<'_>,
         request: &Request,
         bases: &PerPlatform<BaseImage>,
     ) -> Result<PerPlatform<Built>, BuildError> {
+        let builder = resolver.builder;
         let rebuilt = bases.iter().filter(|(_, base)| base.rebuild.is_some()).map(|(arch, _)| arch);
         self.announce_rebuild(file, builder, &request.base, rebuilt.collect()).await?;
-        let resolver = Resolver::new(self, builder);
-        let built = match self.attempt(&resolver, request, bases).await {
+        let built = match self.attempt(resolver, request, bases).await {
             // Repositories drop old files and gain new versions, which a cached resolution cannot know.
             Err(failure) if failure.may_be_stale() && resolver.used_cache() => {
                 self.attempt(&resolver.afresh(), request, bases).await

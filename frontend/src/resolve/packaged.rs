@@ -31,7 +31,7 @@ impl Selector<'_> {
         let records = packaging::records(component, version, &packages, cuda_version, base.family);
         stack.versions.insert(component, version.clone());
 
-        let must_compile = request.from == Some(Origin::Source) || request.has_build_options();
+        let must_compile = compiled::is_certain(component, request);
         if let Some(releases) = CATALOG.sources[&component].releases.as_ref().filter(|_| !must_compile) {
             let (os, family, platform) = (&base.os, base.family, stack.platform);
             let target = Target { version, os, family, platform, cuda: cuda_version };
