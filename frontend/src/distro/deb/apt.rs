@@ -24,6 +24,7 @@ const METHOD: &str = "/tmp/apt-method";
 /// Not kept between builds: apt checks no list that it already has, and prefers it to an older mirror's.
 const LISTS: &str = "/tmp/lists";
 const STATUS: &str = "/tmp/status";
+const EMPTY_STATUS: &str = "/tmp/empty-status";
 const PREFERENCES: &str = "/tmp/preferences";
 /// Each day's index has a name of its own, but another base may still want last week's.
 const KEEP_INDEXES: Duration = Duration::from_hours(7 * 24);
@@ -48,12 +49,8 @@ pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Vec<Answer
     adopt_configuration(query, base)?;
     rereading(update, |_| !Path::new(GAVE_UP).exists())?;
     forget_unused(Path::new(INDEXES), KEEP_INDEXES)?;
-    let installed = status(query, base)?;
-    let answer = |wish: &Wish| {
-        fs::write(STATUS, if wish.onto_base { installed.as_str() } else { "" })?;
-        grant(wish, fetcher)
-    };
-    query.wishes.iter().map(answer).collect()
+    fs::write(STATUS, status(query, base)?)?;
+    crate::parallel::map(&query.wishes, |wish| grant(wish, fetcher))
 }
 
 fn update() -> Result<()> {
@@ -93,7 +90,7 @@ fn adopt_configuration(query: &Query, base: Root) -> Result<()> {
         PREFERENCES,
         pins.collect::<String>() + &base.read("/etc/apt/preferences").unwrap_or_default(),
     )?;
-    fs::write(STATUS, "")?;
+    fs::write(EMPTY_STATUS, "")?;
     fs::write(METHOD, format!("#!/bin/sh\nexec {} apt-method\n", paths::BINARY))?;
     fs::set_permissions(METHOD, fs::Permissions::from_mode(0o755))?;
     fs::create_dir_all(Path::new(LISTS).join("partial"))?;
@@ -118,7 +115,7 @@ Dir::Cache::pkgcache "";
 Dir::Cache::srcpkgcache "/tmp/sources.bin";
 Dir::Etc::Preferences "{PREFERENCES}";
 Dir::State::Lists "{LISTS}";
-Dir::State::status "{STATUS}";
+Dir::State::status "{EMPTY_STATUS}";
 "#
     );
     Ok(fs::write(SETTINGS, settings)?)
@@ -151,8 +148,9 @@ fn grant(wish: &Wish, fetcher: &Fetcher) -> Result<Answer> {
         return Ok(Ok(Vec::new()));
     }
     let options = ["satisfy", "--quiet", "--yes", "--print-uris", "--no-remove", "--allow-downgrades", "--"];
+    let installed = wish.onto_base.then(|| format!("--option=Dir::State::status={STATUS}"));
     let Output { status, stdout, stderr } =
-        apt().args(options).arg(wish.requirements.iter().join(", ")).output()?;
+        apt().args(installed).args(options).arg(wish.requirements.iter().join(", ")).output()?;
     let [stdout, stderr] = [stdout, stderr].map(|text| without_logins(&String::from_utf8_lossy(&text)));
     if !status.success() {
         ensure!(status.code() == Some(REFUSED), "apt-get ended with {status}: {stderr}");
