@@ -1,6 +1,7 @@
 //! What is kept between builds, and what happens when a repository moves on.
 
 use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
 use xtask::lab::{ImageStore, Lab, Tier};
 use xtask::process::Run;
 use xtask::project::{PROBE, Project};
@@ -109,5 +110,55 @@ fn a_mirror_that_lacks_a_file_is_passed_over() -> Result<()> {
     let project = Project::new(lab, &format!("base: {}\npackages: [libnl3]", base.image))?;
     project.build(&[])?;
     assert_has(&project.run("amd64", "rpm -q libnl3")?, &["libnl3-3"]);
+    Ok(())
+}
+
+#[test]
+fn a_file_that_only_the_full_lists_name_is_found_after_a_listing_without_them() -> Result<()> {
+    let (lab, repository, file) = (shared_lab(), "http://files.lab.test/file-lists", "/usr/share/rare");
+    let sha256 =
+        |text: &str| Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let (mut primary, mut lists) = (String::new(), String::new());
+    for (name, version, needs) in [
+        ("plain", 1, "bash"),
+        ("owner", 1, "bash"),
+        ("direct", 1, file),
+        ("indirect", 1, "library"),
+        ("library", 1, "bash"),
+        ("library", 2, file),
+    ] {
+        let (rpm, version) = (format!("{name}-{version}.rpm"), format!("<version ver='{version}' rel='1'/>"));
+        lab.serve(&format!("{repository}/{rpm}"), &rpm)?;
+        let (id, size) = (sha256(&rpm), rpm.len());
+        primary += &format!(
+            "<package type='rpm'><name>{name}</name><arch>noarch</arch>{version}<size package='{size}'/>\
+             <checksum type='sha256' pkgid='YES'>{id}</checksum><location href='{rpm}'/>\
+             <format><rpm:requires><rpm:entry name='{needs}'/></rpm:requires></format></package>"
+        );
+        if name == "owner" {
+            lists =
+                format!("<package pkgid='{id}' name='{name}' arch='noarch'><file>{file}</file></package>");
+        }
+    }
+    let mut repomd = String::new();
+    for (kind, root, packages) in [("primary", "metadata", primary), ("filelists", "filelists", lists)] {
+        let (path, xml) = (format!("repodata/{kind}.xml"), format!("<{root}>{packages}</{root}>"));
+        let checksum = format!("<checksum type='sha256'>{}</checksum>", sha256(&xml));
+        repomd += &format!("<data type='{kind}'>{checksum}<location href='{path}'/></data>");
+        lab.serve(&format!("{repository}/{path}"), xml)?;
+    }
+    lab.serve(&format!("{repository}/repodata/repomd.xml"), format!("<repomd>{repomd}</repomd>"))?;
+    let base = Project::new(lab, "")?;
+    base.write("more.repo", &format!("[more]\nname=more\nbaseurl={repository}\ngpgcheck=0\n"))?;
+    base.build_dockerfile("FROM almalinux:8\nCOPY more.repo /etc/yum.repos.d/", &["--push"])?;
+
+    for (wanted, files) in [
+        ("plain", &["/plain-1.rpm"][..]),
+        ("direct", &["/owner-1.rpm"]),
+        ("indirect", &["/library-2.rpm", "/owner-1.rpm"]),
+    ] {
+        let project = Project::new(lab, &format!("base: {}\npackages: [{wanted}]", base.image))?;
+        assert_has(&project.run_script("gpufile lock && cat gpufile.lock")?, files);
+    }
     Ok(())
 }

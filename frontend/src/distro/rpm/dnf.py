@@ -5,6 +5,7 @@ answer per wish, and for `describe` the enabled repositories.
 """
 
 import configparser
+import contextlib
 import hashlib
 import json
 import os
@@ -27,9 +28,29 @@ PAUSES = [0.5, 2, 5]
 FLAGS = {"<<": "LT", "<=": "LE", "=": "EQ", ">=": "GE", ">>": "GT"}
 
 
-def open_base(job: Json) -> dnf.Base:
+class Base(dnf.Base):
+    """Leaves out the advisories and the full lists of files, which take most of the time and seldom matter."""
+
+    reads_everything = False
+
+    def _add_repo_to_sack(self, repo: dnf.repo.Repo) -> None:
+        if not self.reads_everything:
+            # It is for dnf to say what is wrong with an index.
+            with contextlib.suppress(hawkey.Exception):
+                self.sack.load_repo(repo._repo, build_cache=True)
+                return
+        super()._add_repo_to_sack(repo)
+
+    def read_everything(self) -> None:
+        self.reads_everything = True
+        # A parsed index remembers which files were looked for in it, so the two kinds are kept apart.
+        self.conf.cachedir += "/whole"
+        self.fill_sack(load_system_repo=True)
+
+
+def open_base(job: Json) -> Base:
     root = job["root"]
-    base = dnf.Base()
+    base = Base()
     conf = base.conf
     settings = [root + path for path in ("/etc/dnf/dnf.conf", "/etc/yum.conf") if os.path.isfile(root + path)]
     conf.installroot = root
@@ -83,6 +104,8 @@ def load(repo: dnf.repo.Repo, root: str) -> None:
 
 def fill(base: dnf.Base) -> None:
     for repo in base.repos.iter_enabled():
+        # It stays there when the base's own folder changes.
+        repo.basecachedir = base.conf.cachedir
         load(repo, base.conf.installroot)
     base.fill_sack(load_system_repo=True)
 
@@ -228,18 +251,33 @@ def grant_alone(base: dnf.Base, wish: Json, job: Json) -> Json:
     return {"Ok": [listed(package, job) for package in packages]}
 
 
+def grant_all(base: dnf.Base, job: Json) -> list[Json]:
+    names = [record["name"] for record in job["ours"]]
+    base.sack.add_excludes(base.sack.query().available().filter(name=names, reponame__neq=OWN_REPO))
+    return [
+        grant_onto_base(base, index, job) if wish["onto_base"] else grant_alone(base, wish, job)
+        for index, wish in enumerate(job["wishes"])
+    ]
+
+
+def may_lack_a_file(base: dnf.Base, answer: Json, arch: str) -> bool:
+    """A package that needs a file which nothing seems to have is refused, or gives way to an older one."""
+    return "Err" in answer or any(
+        package.evr != chosen["version"] for chosen in answer["Ok"] for package in newest(base, chosen["name"], arch)
+    )
+
+
 def grant(job: Json) -> list[Json]:
     if job["uncompiled"]:
         borrow_provides(job)
     with open_base(job) as base:
         offer_own_packages(base, job)
         fill(base)
-        names = [record["name"] for record in job["ours"]]
-        base.sack.add_excludes(base.sack.query().available().filter(name=names, reponame__neq=OWN_REPO))
-        return [
-            grant_onto_base(base, index, job) if wish["onto_base"] else grant_alone(base, wish, job)
-            for index, wish in enumerate(job["wishes"])
-        ]
+        answers = grant_all(base, job)
+        if any(may_lack_a_file(base, answer, job["arch"]) for answer in answers):
+            base.read_everything()
+            return grant_all(base, job)
+        return answers
 
 
 def main() -> None:
