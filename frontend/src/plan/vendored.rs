@@ -30,15 +30,13 @@ impl Builder<'_> {
 
     /// Each step gets its own files alone, so that a change to another's leaves its cache key as it is.
     pub(super) fn with_vendored_files(&self, command: Exec, job: &Job) -> Exec {
+        let Some(vendor) = &self.vendor else { return command };
         let files =
             job.downloads().iter().map(|file| format!("{VENDOR_FILES}/{}", file.sha256.hex())).collect_vec();
-        match &self.vendor {
-            Some(vendor) if !files.is_empty() => {
-                let folder =
-                    vendor.state_with(&files.iter().map(String::as_str).chain([VENDOR_NOTE]).collect_vec());
-                command.mount(paths::VENDORED, Mount::read_only(&folder).selecting(VENDOR_FILES))
-            }
-            _ => command,
+        if files.is_empty() {
+            return command;
         }
+        let folder = vendor.state_with(&files.iter().map(String::as_str).chain([VENDOR_NOTE]).collect_vec());
+        command.mount(paths::VENDORED, Mount::read_only(&folder).selecting(VENDOR_FILES))
     }
 }
