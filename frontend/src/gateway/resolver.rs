@@ -123,7 +123,7 @@ impl<'a> Resolver<'a> {
             Family::Deb => {
                 self.builder.image(&self.toolchain_job().await?.image, &self.builder.platform, None)
             }
-            Family::Rpm => self.builder.toolchain(&self.toolchains().await?.dnf, "dnf"),
+            Family::Rpm => self.builder.dnf(&self.toolchains().await?.dnf),
         };
         let listing = self.for_queries.list_distro(
             &needs,

@@ -10,7 +10,7 @@ use crate::fetch::{LISTED_IMAGE_VARIABLE, LoginImage};
 use crate::image_name::PinnedImage;
 use crate::problem::Key;
 use crate::resolve::distro::Needs;
-use crate::resolve::{select, toolchain};
+use crate::resolve::{Toolchain, select, toolchain};
 use crate::steps::{Job, paths};
 
 impl Builder<'_> {
@@ -35,6 +35,16 @@ impl Builder<'_> {
             &task,
         );
         command.run(&image, self.step(&task)).at(paths::OUT)
+    }
+
+    /// The tools that list rpms. Their packages are pinned, so they serve on every occasion.
+    pub fn dnf(&self, toolchain: &Toolchain) -> State {
+        let builder = Builder { occasion: None, ..self.clone() };
+        // No package script has run, so each listing would compile Python's modules anew.
+        // A failure is left for the listing to explain.
+        let command = builder.command(["/bin/sh", "-c", "python3 -c 'import dnf' || true"], &self.platform);
+        let task = Task::new("toolchain", "prepare dnf", None);
+        command.run(&builder.toolchain(toolchain, "dnf"), self.step(&task)).root()
     }
 
     /// `repaired` is `base` with its repairs, and `tools` has the package manager.
