@@ -5,27 +5,31 @@ set -eu
 : "${TRIPLET:?}" "${LIBDIR:?}"
 
 # Every path is the same in each build, so a new patch version finds most of its objects cached.
-export CCACHE_DIR=/ccache CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime
-export CCACHE_STATSLOG=/tmp/ccache.log
+export CCACHE_DIR=/ccache CCACHE_NOHASHDIR=1 CCACHE_STATSLOG=/tmp/ccache.log
+export CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime,pch_defines,time_macros
+# The compiler lists a file's headers, which saves running the preprocessor first.
+export CCACHE_DEPEND=1
 # ccache checks each object that it takes from its folder, but would believe settings and a table of inodes there.
 export CCACHE_CONFIGPATH=/dev/null CCACHE_TEMPDIR=/tmp/ccache CCACHE_NOINODECACHE=1
 export PKG_CONFIG_SYSROOT_DIR=/sysroot
 export PKG_CONFIG_LIBDIR="/sysroot/usr/lib/$TRIPLET/pkgconfig:/sysroot/usr/lib64/pkgconfig"
 export PATH="/tmp/bin:$PATH" SOURCE_DATE_EPOCH=0
 
-# Wrappers, because libtool and CMake's probes each drop some flags.
+# Wrappers, because some probes drop flags. Warnings cost time, and only probes need them.
 mkdir -p /tmp/bin /tmp/source
 for pair in cc:clang c++:clang++; do
     cat >"/tmp/bin/${pair%:*}" <<WRAPPER
 #!/bin/sh
-exec \${LAUNCHER:-} /usr/lib/llvm-14/bin/${pair#*:} --target=$TRIPLET --sysroot=/sysroot -fuse-ld=lld -Qunused-arguments "\$@"
+exec \${LAUNCHER:-} /usr/lib/llvm-14/bin/${pair#*:} --target=$TRIPLET --sysroot=/sysroot \\
+    -fuse-ld=lld -Wl,--threads=1 -Qunused-arguments \${LAUNCHER:+-MD -w} "\$@"
 WRAPPER
     chmod +x "/tmp/bin/${pair%:*}"
 done
-ln -s /usr/lib/llvm-14/bin/ld.lld /tmp/bin/ld
+ln -sf /usr/lib/llvm-14/bin/ld.lld /tmp/bin/ld
 
 cd /tmp/source
-tar --extract --file /source/archive --strip-components=1 --no-same-owner
+# A second step finds the first one's work.
+[ -n "$(ls)" ] || tar --extract --file /source/archive --strip-components=1 --no-same-owner
 
 fail() {
     printf 'error: %s\n' "$1" >&2

@@ -19,7 +19,9 @@ for flag; do
     esac
 done
 if [ -n "$CUDA_HOME" ]; then
-    set -- --with-cuda="/sysroot$CUDA_HOME" "$@"
+    # The flags end up in config.h, where CUDA's version would keep every object from being reused.
+    ln -s "/sysroot$CUDA_HOME" /tmp/cuda
+    set -- --with-cuda=/tmp/cuda "$@"
 else
     set -- --without-cuda "$@"
 fi
@@ -40,7 +42,7 @@ fi
     --without-java --without-go --without-knem --without-xpmem --without-rocm --without-ze \
     --without-gdrcopy --without-fuse3 --without-bfd --without-gda --without-mad --disable-option-checking \
     CC=cc CXX=c++ LD=ld AR=ar NM=nm RANLIB=ranlib STRIP=: \
-    CFLAGS="-O3 -g0 -w" CXXFLAGS="-O3 -g0 -w" LDFLAGS="-Wl,-s -Wl,--as-needed" "$@"
+    CFLAGS="-O3 -g0 -w" CXXFLAGS="-O3 -g0 -w" LDFLAGS=-Wl,-s "$@"
 
 # Unable to run its probe, it has taken arm64's timer to be missing.
 [ "$PROCESSOR" != aarch64 ] || sed -i 's/HAVE_HW_TIMER 0/HAVE_HW_TIMER 1/' config.h
@@ -53,7 +55,20 @@ done
 
 # The top level would also build test programs and examples.
 echo "SUBDIRS := \$(filter src/% cmake config,\$(SUBDIRS))" >>Makefile
-LAUNCHER=ccache make --silent -j"$(nproc)"
-make --silent -j"$(nproc)" LIBTOOLFLAGS=--quiet DESTDIR=/out install >/dev/null
+
+# The folders are built one after another, though only linking needs that. The tools take longest.
+cat >/tmp/objects.mk <<'END'
+folders := $(addsuffix /objects,$(filter %/perf,$(SUBDIRS)) $(filter-out . %/perf,$(SUBDIRS)))
+files := $(foreach list,$(filter am_%_OBJECTS,$(.VARIABLES)),$($(list)))
+objects: $(folders) $(files)
+$(files): | $(BUILT_SOURCES)
+$(folders):
+	$(MAKE) -C $(@D) -f Makefile -f /tmp/objects.mk objects
+END
+PIC_FLAGS=$(sed -n '/^pic_flag=/{s/.*="\(.*\)"/\1/p;q}' libtool)
+export PIC_FLAGS LAUNCHER=ccache
+set -- --silent -j"$(nproc)" SHELL=/bin/sh LIBTOOL="sh /libtool/libtool.sh"
+make "$@" -f Makefile -f /tmp/objects.mk objects
+make "$@" DESTDIR=/out install >/dev/null
 
 finish ucx LICENSE

@@ -69,6 +69,11 @@ impl Component {
         }
     }
 
+    /// A step before [`Self::build_script`], which installs only what other components compile against.
+    pub fn interface_script(self) -> Option<&'static str> {
+        (self == Self::RdmaCore).then_some(include_str!("build-rdma-core-interface.sh"))
+    }
+
     /// The component that one of NVIDIA's packages is part of.
     pub fn owning(package: &str) -> Self {
         [Self::Cudnn, Self::Nccl]

@@ -14,6 +14,7 @@ use crate::steps::unpack::Purpose;
 use crate::tree::{Layout, PathFilter};
 
 const PRELUDE: &str = include_str!("../components/build-prelude.sh");
+const LIBTOOL: &str = include_str!("../components/build-libtool.sh");
 const SCRIPT: &str = "build.sh";
 /// Packages of distros with and without a merged `/usr` both fit into this.
 const SYSROOT_LINKS: [(&str, &str); 2] = [("/lib", "/usr/lib"), ("/lib64", "/usr/lib64")];
@@ -26,6 +27,12 @@ const SYSROOT_PATHS: [&str; 6] = [
     "/usr/local/cuda*/include",
 ];
 const CUDA_TARGETS: &str = "/usr/local/cuda*/targets/*";
+
+struct Compiled {
+    /// What later builds are compiled against.
+    interface: Option<State>,
+    installed: State,
+}
 
 impl Builder<'_> {
     /// The packages are only unpacked: a compiler needs no database entries and no scripts.
@@ -48,7 +55,7 @@ impl Builder<'_> {
         )
     }
 
-    /// A layer for each of the stack's builds. Each can use what those before it installed.
+    /// A layer for each of the stack's builds. Each can use the interfaces of those before it.
     pub(super) fn compile_all(
         &self,
         stack: &Stack,
@@ -69,8 +76,8 @@ impl Builder<'_> {
             let task =
                 Task::new(stack.platform, format_args!("assemble the sysroot of {}", build.component), None);
             let sysroot = self.stack(&State::scratch(), shared.iter().cloned().chain(cuda), &task);
-            let installed = self.compile(stack, build, &compiler, &sysroot);
-            shared.push(installed.clone());
+            let Compiled { interface, installed } = self.compile(stack, build, &compiler, &sysroot);
+            shared.extend(interface);
             self.package_build(stack, build, &installed)
         };
         stack.builds.iter().map(compile).collect()
@@ -100,30 +107,38 @@ impl Builder<'_> {
 
     /// Every input counts by its contents and our binary is not among them, so neither a new base
     /// nor a new gpufile compiles anything again.
-    fn compile(&self, stack: &Stack, build: &Build, compiler: &State, sysroot: &State) -> State {
+    fn compile(&self, stack: &Stack, build: &Build, compiler: &State, sysroot: &State) -> Compiled {
         let (Build { component, version, .. }, arch) = (build, stack.platform);
         let key = Some((*component).into());
         let download = Task::new("source", format_args!("download {component} {version}"), key.clone());
         let source = self.fetch([("archive".to_owned(), build.source.clone())].into(), &download);
-        let task = Task::new(arch, format_args!("compile {component} {version}"), key);
-        let script =
-            self.file(SCRIPT, [PRELUDE, component.build_script().unwrap_or_default()].concat(), &task);
-        let args = ["sh".to_owned(), format!("{}/{SCRIPT}", paths::JOB_FOLDER)]
-            .into_iter()
-            .chain(build.configure.clone());
-        self.command(args, &self.platform)
-            .env("TRIPLET", arch.triplet())
-            .env("PROCESSOR", arch.rpm())
-            .env("LIBDIR", stack.family.library_directory(arch))
-            .env("CUDA_HOME", build.cuda.as_ref().map(|cuda| cuda::home(&cuda.version)).unwrap_or_default())
-            .mount(paths::JOB_FOLDER, Mount::read_only(&script))
-            .mount("/source", Mount::read_only(&source))
-            .mount("/sysroot", Mount::read_only(sysroot))
-            .mount("/ccache", self.cache(&format!("ccache/{}", arch.deb()), Sharing::Shared))
-            .mount(paths::TEMPORARY, Mount::disposable(&State::scratch()))
-            .mount(paths::OUT, Mount::output(&State::scratch()))
-            .root_keyed_by(self.cache_key(CacheKey::Contents))
-            .run(compiler, self.step(&task))
-            .at(paths::OUT)
+        let run = |action: &str, script: &str, work: Mount| {
+            let task = Task::new(arch, format_args!("{action} {component} {version}"), key.clone());
+            let script = self.file(SCRIPT, [PRELUDE, script].concat(), &task);
+            let args = ["sh".to_owned(), format!("{}/{SCRIPT}", paths::JOB_FOLDER)]
+                .into_iter()
+                .chain(build.configure.clone());
+            let cuda_home = build.cuda.as_ref().map(|cuda| cuda::home(&cuda.version));
+            self.command(args, &self.platform)
+                .env("TRIPLET", arch.triplet())
+                .env("PROCESSOR", arch.rpm())
+                .env("LIBDIR", stack.family.library_directory(arch))
+                .env("CUDA_HOME", cuda_home.unwrap_or_default())
+                .mount(paths::JOB_FOLDER, Mount::read_only(&script))
+                .mount("/libtool", Mount::read_only(&self.file("libtool.sh", LIBTOOL, &task)))
+                .mount("/source", Mount::read_only(&source))
+                .mount("/sysroot", Mount::read_only(sysroot))
+                .mount("/ccache", self.cache(&format!("ccache/{}", arch.deb()), Sharing::Shared))
+                .mount(paths::TEMPORARY, work)
+                .mount(paths::OUT, Mount::output(&State::scratch()))
+                .root_keyed_by(self.cache_key(CacheKey::Contents))
+                .run(compiler, self.step(&task))
+        };
+        let first = component
+            .interface_script()
+            .map(|script| run("compile the interface of", script, Mount::output(&State::scratch())));
+        let work = first.as_ref().map_or_else(State::scratch, |first| first.at(paths::TEMPORARY));
+        let last = run("compile", component.build_script().unwrap_or_default(), Mount::disposable(&work));
+        Compiled { interface: first.map(|first| first.at(paths::OUT)), installed: last.at(paths::OUT) }
     }
 }

@@ -13,8 +13,15 @@ use crate::image_name::PinnedImage;
 use crate::site::Site;
 use crate::tree::{Layout, PathFilter, Root};
 
-const UNUSED: [&str; 4] =
-    ["/usr/share/doc/*", "/usr/share/info/*", "/usr/share/locale/*", "/usr/share/man/*"];
+const UNUSED: [&str; 7] = [
+    "/usr/bin/cpack",
+    "/usr/bin/ctest",
+    "/usr/share/cmake-*/Help/*",
+    "/usr/share/doc/*",
+    "/usr/share/info/*",
+    "/usr/share/locale/*",
+    "/usr/share/man/*",
+];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {

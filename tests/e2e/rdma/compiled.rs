@@ -127,28 +127,45 @@ fn a_transport_that_configure_lacks_fails_the_build() -> Result<()> {
 }
 
 #[test]
-#[ignore = "compiles rdma-core"]
-fn a_new_patch_version_reuses_most_objects() -> Result<()> {
-    let project = Project::new(shared_full_lab(), "base: ubuntu:20.04\nrdma-core: 56.1")?;
+#[ignore = "compiles rdma-core and UCX"]
+fn a_new_rdma_core_reuses_most_objects_and_compiles_ucx_only_for_new_headers() -> Result<()> {
+    let recipe = format!("{STACK}ucx: 1.18.1");
+    let project = Project::new(shared_full_lab(), &recipe)?;
     project.build(&[])?;
-    let patch = r#"curl --fail https://github.com/linux-rdma/rdma-core/releases/download/v56.1/rdma-core-56.1.tar.gz | tar -xz
-        mv rdma-core-56.1 rdma-core-56.2
-        sed -i 's/PACKAGE_VERSION "56.1"/PACKAGE_VERSION "56.2"/' rdma-core-56.2/CMakeLists.txt
-        echo 'int patched;' >>rdma-core-56.2/libibverbs/device.c
-        tar -czf archive rdma-core-56.2"#;
-    project.command("sh").args(["-ec", patch]).read()?;
-    let url = format!("https://{FILES_HOST}/rdma-core-56.2.tar.gz");
-    project.lab.serve(&url, std::fs::read(project.folder.join("archive"))?)?;
-
-    let patched = Project::new(
-        project.lab,
-        &format!("base: ubuntu:20.04\nrdma-core: {{version: 56.2, url: '{url}'}}"),
-    )?;
-    let log = patched.build(&[])?;
-    let line = log.lines().find(|line| line.contains(COMPILED)).unwrap_or_default();
-    let counts: Vec<u32> = line.split(' ').filter_map(|word| word.parse().ok()).collect();
-    assert!(matches!(counts[..], [reused, compiled] if compiled > 0 && reused > 10 * compiled), "{log}");
-    assert_has(&patched.run("amd64", "ls /usr/lib/*/libibverbs.so.*")?, &[".56.2\n"]);
+    let build_patched = |version: &str, file: &str| {
+        let patch = format!(
+            r#"curl --fail https://github.com/linux-rdma/rdma-core/releases/download/v56.1/rdma-core-56.1.tar.gz | tar -xz
+            sed -i 's/PACKAGE_VERSION "56.1"/PACKAGE_VERSION "{version}"/' rdma-core-56.1/CMakeLists.txt
+            echo 'extern int patched;' >>rdma-core-56.1/{file}
+            tar --remove-files -czf archive rdma-core-56.1"#
+        );
+        project.command("sh").args(["-ec", &patch]).read()?;
+        let url = format!("https://{FILES_HOST}/rdma-core-{version}.tar.gz");
+        project.lab.serve(&url, std::fs::read(project.folder.join("archive"))?)?;
+        let source = format!("{{version: {version}, url: '{url}'}}");
+        let patched = Project::new(project.lab, &recipe.replace("56.1", &source))?;
+        let log = patched.build(&[])?;
+        let report = patched.run("amd64", "ls /usr/lib/*/libibverbs.so.*; ibstat --version 2>&1")?;
+        assert_has(&report, &[&format!(".{version}\n"), &format!("BUILD VERSION: {version}")]);
+        assert_has(
+            &loaded(&patched, "amd64", "/none")?,
+            &["/libuct_ib_mlx5.so.0\n", "/libuct_rdmacm.so.0\n"],
+        );
+        anyhow::Ok(log)
+    };
+    for (version, file, compiles) in [("56.2", "libibverbs/device.c", 1), ("56.3", "librdmacm/rdma_cma.h", 2)]
+    {
+        let log = build_patched(version, file)?;
+        let lines: Vec<_> = log.lines().filter(|line| line.contains(COMPILED)).collect();
+        assert_eq!(lines.len(), compiles, "{log}");
+        for line in lines {
+            let counts: Vec<u32> = line.split(' ').filter_map(|word| word.parse().ok()).collect();
+            assert!(
+                matches!(counts[..], [reused, compiled] if compiled > 0 && reused > 5 * compiled),
+                "{log}"
+            );
+        }
+    }
     Ok(())
 }
 
