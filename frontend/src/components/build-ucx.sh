@@ -47,6 +47,9 @@ fi
 # Unable to run its probe, it has taken arm64's timer to be missing.
 [ "$PROCESSOR" != aarch64 ] || sed -i 's/HAVE_HW_TIMER 0/HAVE_HW_TIMER 1/' config.h
 
+# lld lacks this flag. From 1.13 on, configure makes the same choice.
+sed -i 's/-Wl,-dynamic-list-data/-Wl,-export-dynamic/' src/tools/perf/Makefile
+
 # It only warns about much of what it cannot find, and the image would then fall back to TCP.
 for module in $modules; do
     grep -qE "_MODULES \".*:${module}[:\"]" config.h ||
