@@ -20,6 +20,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use self::contender::{Client, Contender};
+use self::memory::Peaks;
 use self::results::Outcome;
 use self::round::Round;
 use self::scenarios::Scenario;
@@ -27,7 +28,7 @@ use self::scenarios::Scenario;
 /// A peer that takes longer than this runs once.
 const SLOW_SECONDS: f64 = 300.0;
 const FRONTEND_LIMIT_MIB: u64 = 64;
-const STEP_LIMIT_MIB: u64 = 256;
+const UNPACK_LIMIT_MIB: u64 = 256;
 
 #[derive(Args)]
 pub struct Options {
@@ -61,16 +62,15 @@ pub fn run(options: &Options) -> Result<()> {
         if options.json { serde_json::to_string_pretty(&outcomes)? } else { table::of(&outcomes) }
     );
     fs::write(round::folder().join("chart.svg"), chart::svg(&outcomes))?;
-    for outcome @ Outcome { scenario, samples, .. } in &outcomes {
-        outcome.check_capabilities()?;
-        for peaks in samples[&Contender::Gpufile].iter().map(|sample| &sample.peaks) {
-            ensure!(
-                peaks.frontend_mib < FRONTEND_LIMIT_MIB,
-                "in {scenario}, the frontend held {} MiB",
-                peaks.frontend_mib
-            );
-            ensure!(peaks.step_mib < STEP_LIMIT_MIB, "in {scenario}, a step held {} MiB", peaks.step_mib);
-        }
+    outcomes.iter().try_for_each(|outcome| outcome.check_capabilities().and_then(|()| check_memory(outcome)))
+}
+
+fn check_memory(Outcome { scenario, samples, .. }: &Outcome) -> Result<()> {
+    for Peaks { frontend_mib, step_mib } in samples[&Contender::Gpufile].iter().map(|sample| &sample.peaks) {
+        ensure!(*frontend_mib < FRONTEND_LIMIT_MIB, "in {scenario}, the frontend held {frontend_mib} MiB");
+        // Elsewhere a step may hold an index, which grows.
+        let streams = !scenario.starts_with("huge-") || (1..UNPACK_LIMIT_MIB).contains(step_mib);
+        ensure!(streams, "in {scenario}, unpacking must be seen to stay under {UNPACK_LIMIT_MIB} MiB");
     }
     Ok(())
 }

@@ -40,8 +40,9 @@ impl Round {
 
     pub fn run(&self, scenario: &Scenario, outcome: &mut Outcome) -> Result<()> {
         let Self { lab, contender, client } = self;
+        // A repository each, because the registry fails when one is pushed to many times at once.
         let project =
-            |number| Ok(Project { image: format!("{REGISTRY}/bench:{number}"), ..Project::new(lab, "")? });
+            |number| Ok(Project { image: format!("{REGISTRY}/bench-{number}"), ..Project::new(lab, "")? });
         let projects = (0..scenario.stacks.len()).map(project).collect::<Result<Vec<_>>>()?;
         let pairs = || projects.iter().zip(&scenario.stacks);
         let builds = pairs().map(|(project, stack)| Build::prepare(*contender, scenario, stack, project));
