@@ -54,7 +54,8 @@ fn a_proxy_reaches_neither_the_image_nor_a_cache_key() -> Result<()> {
     };
     // Nothing listens on a step's own loopback address, so only cached steps can pass with that one.
     assert_eq!(with_proxy(PROXY)?, with_proxy("http://127.0.0.1:3128")?);
-    assert!(!project.pushed_config("amd64")?.to_string().contains("3128"));
+    let config = project.pushed_config("amd64")?.to_string();
+    assert!(!config.contains(PROXY) && !config.contains("127.0.0.1:3128"), "{config}");
     Ok(())
 }
 
