@@ -23,8 +23,11 @@ fn a_deleted_tag_is_supplied_wherever_it_is_named() -> Result<()> {
     let folder = folder_with(shared_lab(), &[("Dockerfile", &dockerfile)])?;
     let log =
         shell(&folder, "docker buildx build --progress=plain --build-arg BUILDKIT_SYNTAX=gpufile . 2>&1")?;
-    let summary = log.split_once("warnings found").unwrap_or_default().1;
-    assert_eq!(summary.matches(&format!("{DELETED_TAG} is not NVIDIA's own image")).count(), 2, "{log}");
+    for name in
+        [format!("docker.io/nvidia/cuda:{DELETED_TAG}"), format!("{REGISTRY}/nvidia/cuda:{DELETED_TAG}")]
+    {
+        assert_has(&log, &[&format!("[warning] {name} is not NVIDIA's own image")]);
+    }
     Ok(())
 }
 

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use xtask::project::Project;
+use serde_json::Value;
+use xtask::project::{Project, log_of};
 
-use crate::support::shared_lab;
+use crate::support::{assert_has, shared_lab};
 
 #[test]
 fn each_line_is_a_task_named_for_its_platform_component_and_version() -> Result<()> {
@@ -25,5 +26,23 @@ fn each_line_is_a_task_named_for_its_platform_component_and_version() -> Result<
         assert_eq!(lines_with(task), 1, "{task} in {steps:#?}");
     }
     assert_eq!(lines_with("write "), 0, "{steps:#?}");
+    Ok(())
+}
+
+#[test]
+fn a_warning_reaches_a_client_that_lists_none_at_the_end() -> Result<()> {
+    let project = Project::new(shared_lab(), "base: nvidia/cuda:12.4.1-base-ubuntu20.04")?;
+    let message = "nvidia/cuda:12.4.1-base-ubuntu20.04 is not NVIDIA's own image";
+    for _ in ["built", "cached"] {
+        let log = log_of(&mut project.buildctl(&["--progress=plain"]), true)?;
+        assert_has(&log, &[&format!("[warning] {message}")]);
+    }
+    // Programs that read the progress get it as a warning, with its line.
+    let events = project.build(&["--progress=rawjson", "--output=type=cacheonly"])?;
+    let events =
+        serde_json::Deserializer::from_str(&events).into_iter().collect::<Result<Vec<Value>, _>>()?;
+    let warnings = events.iter().filter_map(|event| event["warnings"].as_array()).flatten();
+    let lines: Vec<_> = warnings.map(|warning| &warning["range"][0]["start"]["line"]).collect();
+    assert_eq!(lines, [2], "{events:?}");
     Ok(())
 }

@@ -51,7 +51,7 @@ fn a_fault_fails_a_final_stage_only_on_request_and_never_a_stack_on_top() -> Res
     assert_eq!(status, Some(1));
 
     let stack = Project::new(shared_lab(), &format!("base: {}\nenv: {{A: b}}", base.image))?;
-    let warning = format!("- on linux/ppc64le, already in the base: {STRAY}");
+    let warning = format!("[warning] on linux/ppc64le, already in the base: {STRAY}");
     for _ in ["checked", "cached"] {
         assert_has(&stack.build(&["--platform=linux/ppc64le"])?, &[&warning]);
     }

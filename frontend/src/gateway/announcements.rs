@@ -1,6 +1,5 @@
 //! Tells the user where a base is not the image that they named.
 
-use gpufile_llb::docker::BuildFile;
 use gpufile_llb::gateway::BuildError;
 
 use super::stacks::{Built, PerPlatform, Stacks};
@@ -12,30 +11,27 @@ use crate::problem::{Key, listed};
 impl Stacks<'_> {
     pub async fn announce_rebuild(
         &self,
-        file: &BuildFile,
         builder: &Builder<'_>,
         base: &ImageName,
         platforms: Vec<&Arch>,
     ) -> Result<(), BuildError> {
         let news = format!("{base} is not NVIDIA's own image: gpufile rebuilds it from NVIDIA's packages");
-        self.announce(file, builder, &news, platforms).await
+        self.announce(builder, &news, platforms).await
     }
 
     pub async fn announce_repairs(
         &self,
-        file: &BuildFile,
         builder: &Builder<'_>,
         base: &ImageName,
         built: &PerPlatform<Built>,
     ) -> Result<(), BuildError> {
         let repaired = built.iter().filter(|(_, built)| !built.resolved.stack.repairs.is_empty());
         let news = format!("{base} names repositories that are gone: gpufile points it at their archives");
-        self.announce(file, builder, &news, repaired.map(|(arch, _)| arch).collect()).await
+        self.announce(builder, &news, repaired.map(|(arch, _)| arch).collect()).await
     }
 
     async fn announce(
         &self,
-        file: &BuildFile,
         builder: &Builder<'_>,
         news: &str,
         platforms: Vec<&Arch>,
@@ -44,6 +40,6 @@ impl Stacks<'_> {
             return Ok(());
         }
         let message = format!("{news} on {}", listed(&platforms));
-        self.gateway.warn(&file.origin, &message, builder.location(&Key::Base).as_ref()).await
+        self.gateway.warn(&message, builder.location(&Key::Base).as_ref()).await
     }
 }

@@ -60,7 +60,7 @@ pub async fn build(
             let message = format!(
                 "{image} is too old for this build ({error}); using the daemon's Dockerfile frontend"
             );
-            stacks.gateway.warn(&file.origin, &message, None).await?;
+            stacks.gateway.warn(&message, None).await?;
             delegation.to_built_in().await
         }
         outcome => outcome,
@@ -74,7 +74,7 @@ async fn warn_of_unreadable(
 ) -> Result<(), BuildError> {
     let reasons = mistakes.iter().map(|mistake| mistake.describe(&file.source.name)).join("; ");
     let message = format!("gpufile supplies no images, because it cannot read {reasons}");
-    stacks.gateway.warn(&file.origin, &message, None).await
+    stacks.gateway.warn(&message, None).await
 }
 
 async fn supply(
@@ -211,7 +211,7 @@ async fn replacements(
     if !built.is_empty() && dockerfile.has_stage(&name) {
         let message =
             format!("{image} is used as it is after all, because a stage has its name; rename the stage");
-        stacks.gateway.warn(&file.origin, &message, Some(&file.source.line(first.line))).await?;
+        stacks.gateway.warn(&message, Some(&file.source.line(first.line))).await?;
         return Ok(Vec::new());
     }
     Ok(uses.into_iter().filter_map(|(key, arch)| Some((key, built.get(&arch)?.clone()))).collect())

@@ -113,7 +113,7 @@ impl Stacks<'_> {
         let prepared: Vec<_> =
             try_join_all(platforms.iter().map(prepare)).await.map_err(blame)?.into_iter().flatten().collect();
         let rebuilt = prepared.iter().filter(|(_, base, _)| base.rebuild.is_some()).map(|(arch, ..)| arch);
-        self.announce_rebuild(&source.file, builder, &request.base, rebuilt.collect()).await?;
+        self.announce_rebuild(builder, &request.base, rebuilt.collect()).await?;
         let building = prepared.into_iter().map(async |(arch, base, resolved)| {
             Ok((arch, self.solve(builder, request, &base, resolved).await?))
         });

@@ -89,7 +89,7 @@ async fn lock_one(
     // Unlike ignoring the cache, this leaves the downloads in their cache mount.
     builder.occasion = Some(SystemTime::now());
     let resolver = Resolver::new(stacks, &builder);
-    let locker = Locker { stacks, source, resolver: &resolver, old: &old, update };
+    let locker = Locker { stacks, resolver: &resolver, old: &old, update };
     // All platforms of a request go together, because their versions must agree.
     let groups =
         open.into_iter().into_group_map_by(|want| serde_json::json!([want.base, want.contents]).to_string());
@@ -105,7 +105,7 @@ async fn lock_one(
         for other in lock.toolchains.keys().filter(|other| **other != arch && update.moves(Part::Toolchain)) {
             let message =
                 format!("the compiler for {other} builders stays as it is; update it with such a builder");
-            stacks.gateway.warn(&source.file.origin, &message, None).await?;
+            stacks.gateway.warn(&message, None).await?;
         }
     }
     Ok(lock)

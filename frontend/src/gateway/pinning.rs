@@ -8,7 +8,6 @@ use itertools::Itertools;
 
 use super::bases::{self, BaseImage};
 use super::failure::Failure;
-use super::files::Locked;
 use super::locked::Chosen;
 use super::resolver::Resolver;
 use super::stacks::{PerPlatform, Stacks, may_need_repair};
@@ -22,7 +21,6 @@ use crate::version::Wanted;
 
 pub struct Locker<'a> {
     pub stacks: &'a Stacks<'a>,
-    pub source: &'a Locked,
     pub resolver: &'a Resolver<'a>,
     pub old: &'a Lock,
     pub update: &'a Update,
@@ -43,7 +41,7 @@ impl Locker<'_> {
                     Ok(rebuilt) => entry.when_rebuilt = rebuilt.into_iter().next(),
                     Err(Failure::Unresolvable(problem)) => {
                         let message = format!("the lock will not outlive {}: {problem}", want.base);
-                        self.stacks.gateway.warn(&self.source.file.origin, &message, None).await?;
+                        self.stacks.gateway.warn(&message, None).await?;
                     }
                     Err(failure) => {
                         let doing = format!("while locking a rebuild, which {REBUILD}=never leaves out");

@@ -91,7 +91,7 @@ impl<'a> Stacks<'a> {
                 let resolver = Resolver::new(self, &builder);
                 let building = async {
                     let bases = self.bases(&builder, &request.base, platforms).await?;
-                    self.build(file, &resolver, &request, &bases).await
+                    self.build(&resolver, &request, &bases).await
                 };
                 resolver.preparing_toolchain(&request.contents, building).await?
             }
@@ -102,7 +102,7 @@ impl<'a> Stacks<'a> {
                 source.lock_name
             )));
         }
-        self.announce_repairs(file, &builder, &request.base, &built).await?;
+        self.announce_repairs(&builder, &request.base, &built).await?;
         Ok(built)
     }
 
@@ -132,12 +132,12 @@ impl<'a> Stacks<'a> {
                 if bases.is_empty() {
                     PerPlatform::new()
                 } else {
-                    self.build(file, &Resolver::new(self, &builder), &request, &bases).await?
+                    self.build(&Resolver::new(self, &builder), &request, &bases).await?
                 }
             }
         };
         built.retain(|_, built| built.resolved.replaces_base());
-        self.announce_repairs(file, &builder, image, &built).await?;
+        self.announce_repairs(&builder, image, &built).await?;
         Ok(built)
     }
 
@@ -174,14 +174,13 @@ impl<'a> Stacks<'a> {
 
     async fn build(
         &self,
-        file: &BuildFile,
         resolver: &Resolver<'_>,
         request: &Request,
         bases: &PerPlatform<BaseImage>,
     ) -> Result<PerPlatform<Built>, BuildError> {
         let builder = resolver.builder;
         let rebuilt = bases.iter().filter(|(_, base)| base.rebuild.is_some()).map(|(arch, _)| arch);
-        self.announce_rebuild(file, builder, &request.base, rebuilt.collect()).await?;
+        self.announce_rebuild(builder, &request.base, rebuilt.collect()).await?;
         let built = match self.attempt(resolver, request, bases).await {
             // Repositories drop old files and gain new versions, which a cached resolution cannot know.
             Err(failure) if failure.may_be_stale() && resolver.used_cache() => {

@@ -41,7 +41,7 @@ pub async fn stack(gateway: &Gateway, builder: &Builder<'_>, step: Option<&State
         return Err(Failure::Unplannable(problem.on(report.platform)));
     }
     for warning in warnings(&report) {
-        gateway.warn(step, &warning, builder.location(&Key::Base).as_ref()).await?;
+        gateway.warn(&warning, builder.location(&Key::Base).as_ref()).await?;
     }
     Ok(())
 }
@@ -62,7 +62,7 @@ pub async fn final_stage(
             Err(reason) => {
                 let message = format!("{SWITCH} cannot check the image: {reason}");
                 return match strictness {
-                    Strictness::Warn => gateway.warn(&file.origin, &message, None).await,
+                    Strictness::Warn => gateway.warn(&message, None).await,
                     Strictness::Error => Err(BuildError::new(message)),
                 };
             }
@@ -72,7 +72,7 @@ pub async fn final_stage(
             return Err(BuildError::new(format!("on {platform}, {}", describe(&report.errors()))));
         }
         for warning in warnings(&report) {
-            gateway.warn(&file.origin, &warning, None).await?;
+            gateway.warn(&warning, None).await?;
         }
         Ok(())
     });

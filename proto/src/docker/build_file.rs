@@ -20,8 +20,6 @@ const ARCHIVE_MAGIC: [(usize, &[u8]); 4] = [(0, b"BZh"), (0, b"\x1f\x8b\x08"), (
 pub struct BuildFile {
     /// Its name and contents.
     pub source: Arc<SourceFile>,
-    /// The step that loaded it, which is the one to hang warnings on.
-    pub origin: State,
     /// It may have come from standard input or a URL, so its name says nothing about it.
     pub is_anonymous: bool,
 }
@@ -65,7 +63,7 @@ impl BuildFile {
         };
         let (data, listed) = join(reading, folder.list(gateway, options, name, &beside(name))).await;
         let source = Arc::new(SourceFile { name: name.to_owned(), data: data? });
-        let file = Self { source, origin, is_anonymous };
+        let file = Self { source, is_anonymous };
         Ok((file.clone(), Siblings { of: file, listed: listed? }))
     }
 }
@@ -79,7 +77,6 @@ pub struct Siblings {
 
 #[derive(Debug, Clone)]
 struct Listed {
-    origin: State,
     solved: Solved,
     names: Vec<String>,
 }
@@ -93,12 +90,12 @@ impl Siblings {
         max_bytes: usize,
     ) -> Result<Option<BuildFile>, BuildError> {
         let has_it = |listed: &&Listed| listed.names.iter().any(|present| present == name);
-        let Some(Listed { origin, solved, .. }) = self.listed.as_ref().filter(has_it) else {
+        let Some(Listed { solved, .. }) = self.listed.as_ref().filter(has_it) else {
             return Ok(None);
         };
         let name = sibling(&self.of.source.name, name);
         let data = read(gateway, solved, &name, max_bytes).await?;
-        Ok(Some(BuildFile { source: Arc::new(SourceFile { name, data }), origin: origin.clone(), ..self.of }))
+        Ok(Some(BuildFile { source: Arc::new(SourceFile { name, data }), ..self.of }))
     }
 }
 
@@ -155,7 +152,7 @@ impl Folder {
             let exists = part == ".." || names.iter().any(|name| name == part);
             names = if exists { gateway.read_directory(&solved, &walked).await? } else { Vec::new() };
         }
-        Ok(Some(Listed { origin, solved, names }))
+        Ok(Some(Listed { solved, names }))
     }
 
     /// A state that has at least those of `paths` that exist.

@@ -20,7 +20,7 @@ pub use result::{BuildResult, BuiltImage};
 use tonic::transport::Channel;
 
 use crate::docker::{ImageConfig, Options};
-use crate::llb::{ResolveMode, State};
+use crate::llb::{FileAction, ResolveMode, State, Step};
 use crate::{Digest, Location, Platform, pb};
 
 /// The daemon writes the definition of the frontend's own filesystem here.
@@ -217,13 +217,12 @@ impl Gateway {
         Ok(entries.into_iter().map(|entry| entry.path).collect())
     }
 
-    /// Shows a warning. Clients drop it unless `step` is one that they have seen solved.
-    pub async fn warn(
-        &self,
-        step: &State,
-        message: &str,
-        location: Option<&Location>,
-    ) -> Result<(), BuildError> {
+    /// Shows a warning, and a step named for it: plain progress leaves out the warnings of a step that has
+    /// ended, buildctl lists none afterwards, and older buildx can exit before it has.
+    pub async fn warn(&self, message: &str, location: Option<&Location>) -> Result<(), BuildError> {
+        let name = Step::named(format!("[warning] {message}"));
+        let step = State::scratch().apply([FileAction::write("warning", 0o644, message)], name);
+        self.solve(&step).await?;
         let request = api::WarnRequest {
             digest: step.digest().map(|digest| digest.to_string()).unwrap_or_default(),
             level: 1,
