@@ -78,7 +78,8 @@ fn a_cached_choice_of_a_file_that_is_gone_is_made_again() -> Result<()> {
 
     lab.serve_deb_index(&repository, &index)?;
     assert_has(&project.build(&[])?, &["the server answered 404"]);
-    assert!(!project.build(&[])?.contains("404"), "the new choice is the one that is cached");
+    let log = project.build(&[])?;
+    assert!(!log.contains("answered 404"), "the new choice is the one that is cached:\n{log}");
     assert_has(&project.run("amd64", PROBE)?, &["cudart 12040"]);
     Ok(())
 }
@@ -126,14 +127,19 @@ fn a_file_that_only_the_full_lists_name_is_found_after_a_listing_without_them() 
         ("indirect", 1, "library"),
         ("library", 1, "bash"),
         ("library", 2, file),
+        ("chooser", 1, "service"),
+        ("provider-a", 1, file),
+        ("provider-b", 1, "bash"),
     ] {
         let (rpm, version) = (format!("{name}-{version}.rpm"), format!("<version ver='{version}' rel='1'/>"));
         lab.serve(&format!("{repository}/{rpm}"), &rpm)?;
         let (id, size) = (sha256(&rpm), rpm.len());
+        let provides = if name.starts_with("provider") { "service" } else { name };
         primary += &format!(
             "<package type='rpm'><name>{name}</name><arch>noarch</arch>{version}<size package='{size}'/>\
              <checksum type='sha256' pkgid='YES'>{id}</checksum><location href='{rpm}'/>\
-             <format><rpm:requires><rpm:entry name='{needs}'/></rpm:requires></format></package>"
+             <format><rpm:provides><rpm:entry name='{provides}'/></rpm:provides>\
+             <rpm:requires><rpm:entry name='{needs}'/></rpm:requires></format></package>"
         );
         if name == "owner" {
             lists =
@@ -156,6 +162,7 @@ fn a_file_that_only_the_full_lists_name_is_found_after_a_listing_without_them() 
         ("plain", &["/plain-1.rpm"][..]),
         ("direct", &["/owner-1.rpm"]),
         ("indirect", &["/library-2.rpm", "/owner-1.rpm"]),
+        ("chooser", &["/provider-a-1.rpm", "/owner-1.rpm"]),
     ] {
         let project = Project::new(lab, &format!("base: {}\npackages: [{wanted}]", base.image))?;
         assert_has(&project.run_script("gpufile lock && cat gpufile.lock")?, files);

@@ -267,6 +267,24 @@ def may_lack_a_file(base: dnf.Base, answer: Json, arch: str) -> bool:
     )
 
 
+def any_candidate_lacks_a_file(base: dnf.Base, job: Json) -> bool:
+    """Such a package also gives way to one of another name, which the answer does not show."""
+    packages = base.sack.query().apply()
+    wishes = [wish_name(index) for index, wish in enumerate(job["wishes"]) if wish["onto_base"]]
+    candidates, seen = list(packages.filter(name=wishes)), set[str]()
+    while candidates:
+        for need in candidates.pop().requires:
+            if str(need) in seen:
+                continue
+            seen.add(str(need))
+            providers = list(packages.filter(provides=need))
+            if not providers and "/" in str(need):
+                return True
+            if not any(provider.installed for provider in providers):
+                candidates += providers
+    return False
+
+
 def grant(job: Json) -> list[Json]:
     if job["uncompiled"]:
         borrow_provides(job)
@@ -274,7 +292,7 @@ def grant(job: Json) -> list[Json]:
         offer_own_packages(base, job)
         fill(base)
         answers = grant_all(base, job)
-        if any(may_lack_a_file(base, answer, job["arch"]) for answer in answers):
+        if any(may_lack_a_file(base, answer, job["arch"]) for answer in answers) or any_candidate_lacks_a_file(base, job):
             base.read_everything()
             return grant_all(base, job)
         return answers
