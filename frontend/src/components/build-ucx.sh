@@ -2,6 +2,7 @@
 modules="ib rdmacm cma${CUDA_HOME:+ cuda}"
 for flag; do
     case $flag in
+    --with-soname-suffix*) fail "${flag%%=*} renames the libraries, so programs that need UCX would not find them" ;;
     --with-* | --without-* | --enable-* | --disable-*)
         # configure's own check is off, because some versions lack some of our flags.
         option=$(echo "${flag%%=*}" | sed 's/^--//; s/^without/with/; s/^disable/enable/; s/[-+.]/_/g')
@@ -55,6 +56,19 @@ for module in $modules; do
     grep -qE "_MODULES \".*:${module}[:\"]" config.h ||
         fail "configure has left out UCX's $module transport: it is turned off, or its libraries are missing"
 done
+
+# Every file includes config.h, so one new answer about rdma-core would keep all objects from being reused.
+# Answers that only InfiniBand's code asks for move to a header that just the asking files include.
+search() { grep -r --binary-files=without-match --exclude='Makefile*' --exclude='*.m4' --exclude=build_config.h "$@"; }
+search -hoE 'HAVE_\w+' --exclude-dir=ib src /sysroot/usr/include >/tmp/shared-macros
+grep -owE 'HAVE_\w+' config.h | grep -vxFf /tmp/shared-macros >/tmp/ib-macros
+search -lZwFf /tmp/ib-macros src | xargs -0r sed -i '1i #include <ib-config.h>\n#line 1'
+# `ucx_info -b` still lists them all.
+make --silent -C src/tools/info build_config.h
+grep -wFf /tmp/ib-macros config.h | grep '^#define' >ib-config.h
+grep -vwFf /tmp/ib-macros config.h >/tmp/config.h
+touch --reference=config.h /tmp/config.h
+mv /tmp/config.h config.h
 
 # The top level would also build test programs and examples.
 echo "SUBDIRS := \$(filter src/% cmake config,\$(SUBDIRS))" >>Makefile

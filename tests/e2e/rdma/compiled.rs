@@ -116,6 +116,7 @@ fn a_transport_that_configure_lacks_fails_the_build() -> Result<()> {
     for (flag, message) in [
         ("--with-xpmem", "configure has left out UCX's xpmem transport"),
         ("--with-xmpem=/opt", "this version's configure has no option --with-xmpem"),
+        ("--with-soname-suffix=own", "--with-soname-suffix renames the libraries"),
     ] {
         let recipe = format!("{STACK}ucx: {{version: 1.18.1, configure: [{flag}]}}");
         let log = Project::new(shared_full_lab(), &recipe)?.failure(&[])?;
@@ -132,11 +133,11 @@ fn a_new_rdma_core_reuses_most_objects_and_compiles_ucx_only_for_new_headers() -
     let recipe = format!("{STACK}ucx: 1.18.1");
     let project = Project::new(shared_full_lab(), &recipe)?;
     project.build(&[])?;
-    let build_patched = |version: &str, file: &str| {
+    let build_patched = |version: &str, file: &str, edit: &str| {
         let patch = format!(
             r#"curl --fail https://github.com/linux-rdma/rdma-core/releases/download/v56.1/rdma-core-56.1.tar.gz | tar -xz
             sed -i 's/PACKAGE_VERSION "56.1"/PACKAGE_VERSION "{version}"/' rdma-core-56.1/CMakeLists.txt
-            echo 'extern int patched;' >>rdma-core-56.1/{file}
+            sed -i '{edit}' rdma-core-56.1/{file}
             tar --remove-files -czf archive rdma-core-56.1"#
         );
         project.command("sh").args(["-ec", &patch]).read()?;
@@ -153,15 +154,20 @@ fn a_new_rdma_core_reuses_most_objects_and_compiles_ucx_only_for_new_headers() -
         );
         anyhow::Ok(log)
     };
-    for (version, file, compiles) in [("56.2", "libibverbs/device.c", 1), ("56.3", "librdmacm/rdma_cma.h", 2)]
-    {
-        let log = build_patched(version, file)?;
+    let declare = "$a extern int patched;";
+    for (version, file, edit, compiles, reused_per_compiled) in [
+        ("56.2", "libibverbs/device.c", declare, 1, 10),
+        ("56.3", "librdmacm/rdma_cma.h", declare, 2, 5),
+        // With this, one of configure's answers changes.
+        ("56.4", "providers/mlx5/*.[ch]", "s/MASK_OOO_RECV_WRS/MASK_RENAMED/", 2, 3),
+    ] {
+        let log = build_patched(version, file, edit)?;
         let lines: Vec<_> = log.lines().filter(|line| line.contains(COMPILED)).collect();
         assert_eq!(lines.len(), compiles, "{log}");
         for line in lines {
             let counts: Vec<u32> = line.split(' ').filter_map(|word| word.parse().ok()).collect();
             assert!(
-                matches!(counts[..], [reused, compiled] if compiled > 0 && reused > 5 * compiled),
+                matches!(counts[..], [reused, compiled] if compiled > 0 && reused > reused_per_compiled * compiled),
                 "{log}"
             );
         }
