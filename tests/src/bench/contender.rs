@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-use super::scenarios::Scenario;
+use super::scenarios::{Scenario, Unchanged};
 use super::stack::Stack;
 use crate::host::{self, checkout};
 use crate::lab::{DOCKERFILE_FRONTEND, FRONTEND_IMAGE};
@@ -76,12 +76,12 @@ impl Build {
         let written =
             |name, frontend| dockerfile(&fs::read_to_string(script(name))?, frontend, Some(stack.stage()));
         match contender {
-            Contender::Gpufile if scenario.passes_through => {
+            Contender::Gpufile if scenario.unchanged == Some(Unchanged::TunedDockerfile) => {
                 written("tuned.Dockerfile", Some(FRONTEND_IMAGE))
             }
             Contender::Gpufile => {
                 project.write(RECIPE, &stack.recipe())?;
-                if scenario.is_locked {
+                if scenario.unchanged == Some(Unchanged::LockedRecipe) {
                     project.command("gpufile").args(["lock", "--platform", &platform]).read()?;
                 }
                 let mirrors =

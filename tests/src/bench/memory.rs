@@ -11,6 +11,8 @@ const INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Peaks {
+    pub unpack_mib: u64,
+    /// Of the other steps, which may hold an index.
     pub step_mib: u64,
     pub frontend_mib: u64,
 }
@@ -23,6 +25,7 @@ pub fn watch<T: Send>(work: impl FnOnce() -> T + Send) -> (T, Peaks) {
         while !worker.is_finished() {
             for process in fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path()) {
                 let peak = match fs::read(process.join("cmdline")).unwrap_or_default().as_slice() {
+                    b"/gpufile\0step\0unpack\0" => &mut peaks.unpack_mib,
                     line if line.starts_with(b"/gpufile\0step\0") => &mut peaks.step_mib,
                     b"/gpufile\0frontend\0" => &mut peaks.frontend_mib,
                     _ => continue,

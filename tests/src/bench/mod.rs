@@ -5,6 +5,7 @@ mod chart;
 mod command_line;
 mod contender;
 mod images;
+mod limits;
 mod memory;
 mod meter;
 mod results;
@@ -20,15 +21,12 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use self::contender::{Client, Contender};
-use self::memory::Peaks;
 use self::results::Outcome;
 use self::round::Round;
 use self::scenarios::Scenario;
 
 /// A peer that takes longer than this runs once.
 const SLOW_SECONDS: f64 = 300.0;
-const FRONTEND_LIMIT_MIB: u64 = 64;
-const UNPACK_LIMIT_MIB: u64 = 256;
 
 #[derive(Args)]
 pub struct Options {
@@ -52,7 +50,7 @@ pub struct Options {
     kept: bool,
 }
 
-/// Fails if the images differ in what they can do, or a limit of memory is passed.
+/// Fails if the images differ in what they can do, or one of the limits is passed.
 pub fn run(options: &Options) -> Result<()> {
     let mut outcomes = if options.kept { Outcome::kept()? } else { options.measure()? };
     outcomes.retain(|outcome| options.wants(&outcome.scenario));
@@ -62,17 +60,8 @@ pub fn run(options: &Options) -> Result<()> {
         if options.json { serde_json::to_string_pretty(&outcomes)? } else { table::of(&outcomes) }
     );
     fs::write(round::folder().join("chart.svg"), chart::svg(&outcomes))?;
-    outcomes.iter().try_for_each(|outcome| outcome.check_capabilities().and_then(|()| check_memory(outcome)))
-}
-
-fn check_memory(Outcome { scenario, samples, .. }: &Outcome) -> Result<()> {
-    for Peaks { frontend_mib, step_mib } in samples[&Contender::Gpufile].iter().map(|sample| &sample.peaks) {
-        ensure!(*frontend_mib < FRONTEND_LIMIT_MIB, "in {scenario}, the frontend held {frontend_mib} MiB");
-        // Elsewhere a step may hold an index, which grows.
-        let streams = !scenario.starts_with("huge-") || (1..UNPACK_LIMIT_MIB).contains(step_mib);
-        ensure!(streams, "in {scenario}, unpacking must be seen to stay under {UNPACK_LIMIT_MIB} MiB");
-    }
-    Ok(())
+    outcomes.iter().try_for_each(Outcome::check_capabilities)?;
+    limits::check(&outcomes)
 }
 
 impl Options {

@@ -54,9 +54,9 @@ impl Round {
         };
 
         let (first, requests) = build()?;
-        let samples = match scenario.is_unchanged {
-            true => (0..UNCHANGED_RUNS).map(|_| Ok(build()?.0)).collect::<Result<_>>()?,
-            false => vec![first],
+        let samples = match scenario.unchanged {
+            Some(_) => (0..UNCHANGED_RUNS).map(|_| Ok(build()?.0)).collect::<Result<_>>()?,
+            None => vec![first],
         };
         let image_bytes = images::bytes(&projects)?;
         outcome.add(*contender, samples.into_iter().map(|sample| Sample { image_bytes, ..sample }));

@@ -3,6 +3,10 @@
 use super::contender::Contender::{self, Gpufile, Hpccm, Plain, Tuned};
 use super::stack::{BASE, Stack, other_base};
 
+pub const FULL_NATIVE: &str = "full-amd64";
+pub const FULL_FOREIGN: &str = "full-ppc64le";
+pub const HUGE: [&str; 2] = ["huge-deb", "huge-rpm"];
+
 const ALL: &[Contender] = &[Gpufile, Plain, Tuned, Hpccm];
 const FRONTENDS: &[Contender] = &[Gpufile, Tuned];
 const ALONE: &[Contender] = &[Gpufile];
@@ -20,12 +24,16 @@ pub struct Scenario {
     pub stacks: Vec<Stack>,
     pub contenders: &'static [Contender],
     pub has_floor: bool,
-    /// Whether it is built once to warm the builder, and then many times.
-    pub is_unchanged: bool,
-    pub is_locked: bool,
-    /// Whether gpufile gets the tuned Dockerfile in place of a recipe.
-    pub passes_through: bool,
+    pub unchanged: Option<Unchanged>,
     pub mirrors: String,
+}
+
+/// What gpufile gets in a scenario that is built once to warm the builder, and then many times.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unchanged {
+    Recipe,
+    LockedRecipe,
+    TunedDockerfile,
 }
 
 pub fn all() -> Vec<Series> {
@@ -41,7 +49,8 @@ pub fn all() -> Vec<Series> {
     };
     let newer_cudnn = Stack { cudnn: [9, 1, 0, 70], ..cuda.clone() };
     let full = Stack { rdma_core: Some("56.1"), ucx: Some("1.18.1"), ..cuda.clone() };
-    let unchanged = |name| Scenario { is_unchanged: true, contenders: FRONTENDS, ..one(name, &full) };
+    let unchanged =
+        |name, input| Scenario { unchanged: Some(input), contenders: FRONTENDS, ..one(name, &full) };
     let matrix = [cuda.clone(), newer_cudnn.clone(), Stack { cuda: [12, 4, 1], ..newer_cudnn.clone() }]
         .into_iter()
         .flat_map(|stack| {
@@ -58,18 +67,17 @@ pub fn all() -> Vec<Series> {
         ],
         vec![Scenario { architecture: "ppc64le", has_floor: true, ..one("cuda-ppc64le", &cuda) }],
         vec![
-            one("full-amd64", &full),
-            unchanged("unchanged-unlocked"),
-            Scenario { is_locked: true, ..unchanged("unchanged-locked") },
+            one(FULL_NATIVE, &full),
+            unchanged("unchanged-unlocked", Unchanged::Recipe),
+            unchanged("unchanged-locked", Unchanged::LockedRecipe),
             one("rdma-change", &Stack { rdma_core: Some("44.0"), ..full.clone() }),
         ],
-        vec![Scenario { architecture: "ppc64le", ..one("full-ppc64le", &full) }],
+        vec![Scenario { architecture: "ppc64le", ..one(FULL_FOREIGN, &full) }],
         vec![Scenario { stacks: matrix.collect(), ..one("matrix", &cuda) }],
         vec![one("size", &Stack { libraries: &["cublas"], plain_has_all_libraries: true, ..cuda.clone() })],
         vec![Scenario {
-            passes_through: true,
             stacks: vec![tiny.clone()],
-            ..unchanged("unchanged-dockerfile")
+            ..unchanged("unchanged-dockerfile", Unchanged::TunedDockerfile)
         }],
     ];
     series.extend(growth(&tiny).into_iter().map(|scenario| vec![Scenario { contenders: ALONE, ..scenario }]));
@@ -95,8 +103,8 @@ fn growth(tiny: &Stack) -> Vec<Scenario> {
         one("growth-packages-x10", &with_packages(1..=300)),
         images("growth-6-images", 6),
         images("growth-60-images", 60),
-        one("huge-deb", &huge("ubuntu:20.04")),
-        one("huge-rpm", &huge(BASE)),
+        one(HUGE[0], &huge("ubuntu:20.04")),
+        one(HUGE[1], &huge(BASE)),
     ]
 }
 
@@ -107,9 +115,7 @@ fn one(name: &'static str, stack: &Stack) -> Scenario {
         stacks: vec![stack.clone()],
         contenders: ALL,
         has_floor: false,
-        is_unchanged: false,
-        is_locked: false,
-        passes_through: false,
+        unchanged: None,
         mirrors: String::new(),
     }
 }
