@@ -19,7 +19,7 @@ previous='' source='' folder='' interface=0:0:0 objects='' needs=''
 for word; do
     shift
     case $previous:$word in
-    -Xlinker:*) set -- "$@" "$word" ;;
+    -Xlinker:*) set -- "$@" "$word" && word='' ;;
     -o:*) output=$word ;;
     -rpath:*) folder=$word ;;
     -version-info:*) interface=$word ;;

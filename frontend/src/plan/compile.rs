@@ -142,3 +142,20 @@ impl Builder<'_> {
         Compiled { interface: first.map(|first| first.at(paths::OUT)), installed: last.at(paths::OUT) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::LIBTOOL;
+
+    #[test]
+    fn libtool_leaves_the_linkers_own_options_alone() {
+        let (folder, flags) = (tempfile::tempdir().unwrap(), "-Xlinker -rpath -Xlinker /opt/x");
+        let arguments = format!("libtool --mode=link echo {flags} -o libx.la -rpath /usr/lib a.lo");
+        let mut libtool = Command::new("sh");
+        libtool.args(["-c", LIBTOOL]).args(arguments.split(' ')).env("LIBDIR", "/usr/lib");
+        let printed = String::from_utf8(libtool.current_dir(&folder).output().unwrap().stdout).unwrap();
+        assert_eq!(printed, format!("{flags} a.lo -shared -Wl,-soname,libx.so.0 -o .libs/libx.so.0.0.0\n"));
+    }
+}
