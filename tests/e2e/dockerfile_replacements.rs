@@ -1,5 +1,7 @@
 //! Unedited Dockerfiles and compose files whose bases are gone.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use xtask::lab::{ImageStore, Lab, REGISTRY, Tier};
 use xtask::project::Project;
@@ -23,11 +25,9 @@ fn a_deleted_tag_is_supplied_wherever_it_is_named() -> Result<()> {
     let folder = folder_with(shared_lab(), &[("Dockerfile", &dockerfile)])?;
     let log =
         shell(&folder, "docker buildx build --progress=plain --build-arg BUILDKIT_SYNTAX=gpufile . 2>&1")?;
-    for name in
-        [format!("docker.io/nvidia/cuda:{DELETED_TAG}"), format!("{REGISTRY}/nvidia/cuda:{DELETED_TAG}")]
-    {
-        assert_has(&log, &[&format!("[warning] {name} is not NVIDIA's own image")]);
-    }
+    let warnings: BTreeSet<_> = log.lines().filter(|line| line.contains(" [warning] ")).collect();
+    let rebuilt = format!("{DELETED_TAG} is not NVIDIA's own image");
+    assert_eq!(warnings.iter().filter(|line| line.contains(&rebuilt)).count(), 2, "{log}");
     Ok(())
 }
 

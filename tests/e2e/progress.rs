@@ -39,8 +39,9 @@ fn a_warning_reaches_a_client_that_lists_none_at_the_end() -> Result<()> {
     }
     // Programs that read the progress get it as a warning, with its line.
     let events = project.build(&["--progress=rawjson", "--output=type=cacheonly"])?;
-    let events =
-        serde_json::Deserializer::from_str(&events).into_iter().collect::<Result<Vec<Value>, _>>()?;
+    // Some releases of buildx add their list for people after the JSON.
+    let events: Vec<Value> =
+        serde_json::Deserializer::from_str(&events).into_iter().map_while(Result::ok).collect();
     let warnings = events.iter().filter_map(|event| event["warnings"].as_array()).flatten();
     let lines: Vec<_> = warnings.map(|warning| &warning["range"][0]["start"]["line"]).collect();
     assert_eq!(lines, [2], "{events:?}");
