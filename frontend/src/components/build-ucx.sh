@@ -2,20 +2,20 @@
 modules="ib rdmacm cma${CUDA_HOME:+ cuda}"
 for flag; do
     case $flag in
-    --with-soname-suffix*) fail "${flag%%=*} renames the libraries, so programs that need UCX would not find them" ;;
-    --with-* | --without-* | --enable-* | --disable-*)
-        # configure's own check is off, because some versions lack some of our flags.
-        option=$(echo "${flag%%=*}" | sed 's/^--//; s/^without/with/; s/^disable/enable/; s/[-+.]/_/g')
-        grep -qxF -- "$option" configure || fail "this version's configure has no option ${flag%%=*}"
-        ;;
-    esac
-    case $flag in
     --with-*=no | --with-*=guess) ;;
+    --with-soname-suffix*) fail "${flag%%=*} renames the libraries, so programs that need UCX would not find them" ;;
     --with-*)
         name=${flag#--with-}
         case ${name%%=*} in
         cuda | efa | gaudi | gda | gdrcopy | knem | mad | mlx5 | rocm | ugni | xpmem | ze) modules="$modules ${name%%=*}" ;;
         esac
+        ;;
+    esac
+    case $flag in
+    --with-* | --without-* | --enable-* | --disable-*)
+        # configure's own check is off, because some versions lack some of our flags.
+        option=$(echo "${flag%%=*}" | sed 's/^--//; s/^without/with/; s/^disable/enable/; s/[-+.]/_/g')
+        grep -qxF -- "$option" configure || fail "this version's configure has no option ${flag%%=*}"
         ;;
     esac
 done
