@@ -251,9 +251,12 @@ def grant_alone(base: dnf.Base, wish: Json, job: Json) -> Json:
     return {"Ok": [listed(package, job) for package in packages]}
 
 
-def grant_all(base: dnf.Base, job: Json) -> list[Json]:
+def hide_namesakes(base: dnf.Base, job: Json) -> None:
     names = [record["name"] for record in job["ours"]]
     base.sack.add_excludes(base.sack.query().available().filter(name=names, reponame__neq=OWN_REPO))
+
+
+def grant_all(base: dnf.Base, job: Json) -> list[Json]:
     return [
         grant_onto_base(base, index, job) if wish["onto_base"] else grant_alone(base, wish, job)
         for index, wish in enumerate(job["wishes"])
@@ -291,11 +294,14 @@ def grant(job: Json) -> list[Json]:
     with open_base(job) as base:
         offer_own_packages(base, job)
         fill(base)
-        answers = grant_all(base, job)
-        if any(may_lack_a_file(base, answer, job["arch"]) for answer in answers) or any_candidate_lacks_a_file(base, job):
-            base.read_everything()
-            return grant_all(base, job)
-        return answers
+        hide_namesakes(base, job)
+        if not any_candidate_lacks_a_file(base, job):
+            answers = grant_all(base, job)
+            if not any(may_lack_a_file(base, answer, job["arch"]) for answer in answers):
+                return answers
+        base.read_everything()
+        hide_namesakes(base, job)
+        return grant_all(base, job)
 
 
 def main() -> None:
