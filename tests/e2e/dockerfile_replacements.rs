@@ -6,9 +6,7 @@ use anyhow::Result;
 use xtask::lab::{ImageStore, Lab, REGISTRY, Tier};
 use xtask::project::Project;
 
-use crate::support::{assert_has, folder_with, shared_lab, shell};
-
-const DELETED_TAG: &str = "12.4.1-base-ubuntu20.04";
+use crate::support::{DELETED_TAG, REBUILT, assert_has, folder_with, shared_lab, shell};
 
 #[test]
 fn a_deleted_tag_is_supplied_wherever_it_is_named() -> Result<()> {
@@ -26,7 +24,7 @@ fn a_deleted_tag_is_supplied_wherever_it_is_named() -> Result<()> {
     let log =
         shell(&folder, "docker buildx build --progress=plain --build-arg BUILDKIT_SYNTAX=gpufile . 2>&1")?;
     let warnings: BTreeSet<_> = log.lines().filter(|line| line.contains(" [warning] ")).collect();
-    let rebuilt = format!("{DELETED_TAG} is not NVIDIA's own image");
+    let rebuilt = format!("{DELETED_TAG} {REBUILT}");
     assert_eq!(warnings.iter().filter(|line| line.contains(&rebuilt)).count(), 2, "{log}");
     Ok(())
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 use xtask::project::{Project, log_of};
 
-use crate::support::{assert_has, shared_lab};
+use crate::support::{DELETED_TAG, REBUILT, assert_has, shared_lab};
 
 #[test]
 fn each_line_is_a_task_named_for_its_platform_component_and_version() -> Result<()> {
@@ -31,11 +31,10 @@ fn each_line_is_a_task_named_for_its_platform_component_and_version() -> Result<
 
 #[test]
 fn a_warning_reaches_a_client_that_lists_none_at_the_end() -> Result<()> {
-    let project = Project::new(shared_lab(), "base: nvidia/cuda:12.4.1-base-ubuntu20.04")?;
-    let message = "nvidia/cuda:12.4.1-base-ubuntu20.04 is not NVIDIA's own image";
+    let project = Project::new(shared_lab(), &format!("base: nvidia/cuda:{DELETED_TAG}"))?;
     for _ in ["built", "cached"] {
         let log = log_of(&mut project.buildctl(&["--progress=plain"]), true)?;
-        assert_has(&log, &[&format!("[warning] {message}")]);
+        assert_has(&log, &[&format!("[warning] nvidia/cuda:{DELETED_TAG} {REBUILT}")]);
     }
     // Programs that read the progress get it as a warning, with its line.
     let events = project.build(&["--progress=rawjson", "--output=type=cacheonly"])?;

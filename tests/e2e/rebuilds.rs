@@ -5,15 +5,13 @@ use xtask::lab::{ImageStore, Lab, Tier};
 use xtask::process::Run;
 use xtask::project::{PROBE, Project};
 
-use crate::support::{assert_has, shared_lab};
-
-const WARNING: &str = "gpufile rebuilds it from NVIDIA's packages";
+use crate::support::{REBUILT, assert_has, shared_lab};
 
 #[test]
 fn the_cudnn7_example_is_rebuilt_on_both_platforms() -> Result<()> {
     let project = Project::example(shared_lab(), "cudnn7")?;
     let log = project.build(&["--platform=linux/amd64,linux/ppc64le"])?;
-    assert_has(&log, &[&format!("{WARNING} on linux/amd64, linux/ppc64le"), "points it at their archives"]);
+    assert_has(&log, &[&format!("{REBUILT} on linux/amd64, linux/ppc64le"), "points it at their archives"]);
     for architecture in ["amd64", "ppc64le"] {
         let script = "rpm -q libcudnn7-devel cuda-cublas-10-0 make; echo $CUDNN_VERSION; readlink /usr/local/cuda; ldconfig -p";
         let expected = [
@@ -90,20 +88,20 @@ fn only_a_tag_that_the_registry_says_is_missing_is_rebuilt() -> Result<()> {
             let manifest = "https://registry.lab.test/v2/nvidia/cuda/manifests/12.4.1-base-ubuntu20.04";
             lab.fail(manifest, status, 100)?;
             let log = project.failure(&[])?;
-            assert!(log.contains(&format!(": {status} ")) && !log.contains(WARNING), "{log}");
+            assert!(log.contains(&format!(": {status} ")) && !log.contains(REBUILT), "{log}");
             lab.stop_failing(manifest)?;
         }
-        assert_has(&project.build(&[])?, &[WARNING]);
+        assert_has(&project.build(&[])?, &[REBUILT]);
 
         // Like NVIDIA's old tags, this one has a single manifest, for amd64.
         let survivor = Project { image: tag.to_owned(), ..Project::new(&lab, "")? };
         survivor
             .build_dockerfile("FROM ubuntu:20.04\nENV ORIGINAL=yes", &["--provenance=false", "--push"])?;
-        assert!(!project.build(&[])?.contains(WARNING));
+        assert!(!project.build(&[])?.contains(REBUILT));
         assert_eq!(project.run("amd64", "echo $ORIGINAL")?, "yes\n");
-        assert_has(&project.build(&["--platform=linux/ppc64le"])?, &[&format!("{WARNING} on linux/ppc64le")]);
+        assert_has(&project.build(&["--platform=linux/ppc64le"])?, &[&format!("{REBUILT} on linux/ppc64le")]);
         assert_has(&project.run("ppc64le", PROBE)?, &["cudart 12040"]);
-        assert_has(&project.build(&["--build-arg=GPUFILE_REBUILD=always"])?, &[WARNING]);
+        assert_has(&project.build(&["--build-arg=GPUFILE_REBUILD=always"])?, &[REBUILT]);
     }
     Ok(())
 }
@@ -112,7 +110,7 @@ fn only_a_tag_that_the_registry_says_is_missing_is_rebuilt() -> Result<()> {
 fn a_registry_that_does_not_answer_is_not_a_deleted_tag() -> Result<()> {
     let log = Project::new(shared_lab(), "base: registry.lab.test:1/nvidia/cuda:12.4.1-base-ubuntu20.04")?
         .failure(&[])?;
-    assert!(log.contains("connection refused") && !log.contains(WARNING), "{log}");
+    assert!(log.contains("connection refused") && !log.contains(REBUILT), "{log}");
     Ok(())
 }
 

@@ -8,6 +8,11 @@ use anyhow::Result;
 use xtask::lab::{ImageStore, Lab, Tier};
 use xtask::process::Run;
 
+/// A tag of `nvidia/cuda` that the lab's registry lacks.
+pub const DELETED_TAG: &str = "12.4.1-base-ubuntu20.04";
+/// What gpufile says after the name of such a tag.
+pub const REBUILT: &str = "is not NVIDIA's own image: gpufile rebuilds it from NVIDIA's packages";
+
 /// Puts the sockets in `$@` behind ports from 1234 on, which demand a client's certificate.
 /// The servers end with the lab.
 pub const MUTUAL_TLS: &str = r#"
