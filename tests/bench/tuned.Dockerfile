@@ -41,10 +41,10 @@ RUN --mount=type=cache,id=ccache-$TARGETARCH,target=/ccache \
 
 FROM base AS cuda
 ARG TARGETARCH CUDA LIBRARIES
-RUN --mount=type=cache,id=runtime-$TARGETARCH,target=/var/cache/dnf,sharing=locked \
+RUN --mount=type=cache,id=runtime-$CUDA-$TARGETARCH,target=/var/cache/dnf,sharing=locked \
     dnf install -y --repo='cuda-*' cuda-cudart-$CUDA cuda-compat-$CUDA $LIBRARIES
 ARG CUDNN
-RUN --mount=type=cache,id=runtime-$TARGETARCH,target=/var/cache/dnf,sharing=locked \
+RUN --mount=type=cache,id=runtime-$CUDA-$TARGETARCH,target=/var/cache/dnf,sharing=locked \
     dnf install -y --repo='cuda-*' $CUDNN
 
 FROM cuda AS rdma

@@ -73,8 +73,9 @@ impl Build {
                 platform: platform.clone(),
             })
         };
-        let written =
-            |name, frontend| dockerfile(&fs::read_to_string(script(name))?, frontend, Some(stack.stage()));
+        let written = |name, frontend| {
+            dockerfile(&fs::read_to_string(stack.peer_file(name))?, frontend, Some(stack.stage()))
+        };
         match contender {
             Contender::Gpufile if scenario.unchanged == Some(Unchanged::TunedDockerfile) => {
                 written("tuned.Dockerfile", Some(FRONTEND_IMAGE))
@@ -93,7 +94,11 @@ impl Build {
             Contender::Tuned => written("tuned.Dockerfile", Some(DOCKERFILE_FRONTEND)),
             Contender::Hpccm => {
                 let mut hpccm = host::python_program(HPCCM, "hpccm")?;
-                hpccm.arg("--recipe").arg(script("hpccm.py")).arg("--userarg").args(stack.arguments());
+                hpccm
+                    .arg("--recipe")
+                    .arg(stack.peer_file("hpccm.py"))
+                    .arg("--userarg")
+                    .args(stack.arguments());
                 dockerfile(&hpccm.read()?, None, None)
             }
             Contender::Floor => unreachable!("the floor builds nothing"),

@@ -12,7 +12,7 @@ const INTERVAL: Duration = Duration::from_millis(100);
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Peaks {
     pub unpack_mib: u64,
-    /// Of the other steps, which may hold an index.
+    /// Of any step. Some hold an index.
     pub step_mib: u64,
     pub frontend_mib: u64,
 }
@@ -34,6 +34,7 @@ pub fn watch<T: Send>(work: impl FnOnce() -> T + Send) -> (T, Peaks) {
             }
             thread::sleep(INTERVAL);
         }
+        peaks.step_mib = peaks.step_mib.max(peaks.unpack_mib);
         (worker.join().expect("a build does not panic"), peaks)
     })
 }

@@ -59,7 +59,7 @@ pub fn run(options: &Options) -> Result<()> {
         "{}",
         if options.json { serde_json::to_string_pretty(&outcomes)? } else { table::of(&outcomes) }
     );
-    fs::write(round::folder().join("chart.svg"), chart::svg(&outcomes))?;
+    fs::write(round::folder().join("chart.svg"), chart::svg(&Outcome::kept()?))?;
     outcomes.iter().try_for_each(Outcome::check_capabilities)?;
     limits::check(&outcomes)
 }
@@ -95,11 +95,14 @@ impl Options {
                 let is_slow = |outcome: &Outcome| {
                     outcome.seconds.get(&contender).is_some_and(|&time| time > SLOW_SECONDS)
                 };
-                let has_run_enough =
-                    self.peer_runs.is_some_and(|runs| number >= runs) || is_slow(&outcomes[0]);
-                let is_wanted =
-                    series.iter().any(|scenario| self.wants(scenario.name) && takes_part(scenario));
-                if !is_wanted || contender != Contender::Gpufile && has_run_enough {
+                let has_run_enough = |outcome| {
+                    contender != Contender::Gpufile
+                        && (self.peer_runs.is_some_and(|runs| number >= runs) || is_slow(outcome))
+                };
+                let mut all = series.iter().zip(&outcomes);
+                if !all.any(|(each, outcome)| {
+                    self.wants(each.name) && takes_part(each) && !has_run_enough(outcome)
+                }) {
                     continue;
                 }
                 let round = Round::start(contender, self.client).context("cannot start a lab")?;

@@ -60,11 +60,20 @@ impl Outcome {
         Some(self.seconds.get(&contender)? / self.seconds.get(&Contender::Gpufile)?)
     }
 
-    /// Takes the place of what was kept for this scenario and client.
+    /// Contenders that did not run keep their last results, since some take an hour.
     pub fn keep(&self) -> Result<()> {
-        let client = self.client.map(|client| format!("-{client}")).unwrap_or_default();
         fs::create_dir_all(folder())?;
-        Ok(fs::write(folder().join(format!("{}{client}.json", self.scenario)), serde_json::to_vec(self)?)?)
+        let is_same = |old: &Self| (&old.scenario, old.client) == (&self.scenario, self.client);
+        let all = Self::kept()?.into_iter().filter(is_same).fold(self.clone(), Self::over);
+        let client = self.client.map(|client| format!("-{client}")).unwrap_or_default();
+        Ok(fs::write(folder().join(format!("{}{client}.json", self.scenario)), serde_json::to_vec(&all)?)?)
+    }
+
+    fn over(self, mut earlier: Self) -> Self {
+        earlier.seconds.extend(self.seconds);
+        earlier.samples.extend(self.samples);
+        earlier.capabilities.extend(self.capabilities);
+        earlier
     }
 
     pub fn kept() -> Result<Vec<Self>> {
@@ -95,6 +104,20 @@ mod tests {
         let json = serde_json::to_value(&outcome).unwrap();
         assert_eq!(json["seconds"], serde_json::json!({"gpufile": 2.0, "hpccm": 6.0}));
         assert_eq!([Contender::Hpccm, Contender::Plain].map(|peer| outcome.ratio(peer)), [Some(3.0), None]);
+    }
+
+    #[test]
+    fn a_run_replaces_only_its_own_contenders() {
+        let run = |contenders: &[Contender], seconds| {
+            let mut outcome = Outcome::new("size", None);
+            for &contender in contenders {
+                outcome.add(contender, [Sample { seconds, ..Sample::default() }]);
+            }
+            outcome
+        };
+        let all = run(&[Contender::Gpufile], 2.0).over(run(&[Contender::Gpufile, Contender::Plain], 8.0));
+        assert_eq!(all.ratio(Contender::Plain), Some(4.0));
+        assert_eq!(all.samples.values().map(Vec::len).collect::<Vec<_>>(), [1, 1]);
     }
 
     #[test]

@@ -1,11 +1,14 @@
 //! What is measured. `docs/performance.md` says it in words.
 
 use super::contender::Contender::{self, Gpufile, Hpccm, Plain, Tuned};
-use super::stack::{BASE, Stack, other_base};
+use super::stack::{BASE, Stack, UBUNTU, other_base};
 
 pub const FULL_NATIVE: &str = "full-amd64";
 pub const FULL_FOREIGN: &str = "full-ppc64le";
-pub const HUGE: [&str; 2] = ["huge-deb", "huge-rpm"];
+pub const BASE_CHANGE: &str = "base-change";
+pub const SIZE: &str = "size";
+pub const HUGE_DEB: &str = "huge-deb";
+pub const HUGE_RPM: &str = "huge-rpm";
 
 const ALL: &[Contender] = &[Gpufile, Plain, Tuned, Hpccm];
 const FRONTENDS: &[Contender] = &[Gpufile, Tuned];
@@ -56,13 +59,15 @@ pub fn all() -> Vec<Series> {
         .flat_map(|stack| {
             [BASE.into(), other_base()].map(|base| Stack { base, rdma_core: full.rdma_core, ..stack.clone() })
         });
+    let ubuntu =
+        Stack { base: UBUNTU.into(), libraries: &["cublas"], rdma_core: Some("distro"), ..cuda.clone() };
     // Its libraries are a few kilobytes each.
     let tiny = Stack { cuda: [12, 5, 1], cudnn: [9, 2, 1, 18], ..cuda.clone() };
 
     let mut series = vec![
         vec![
             Scenario { has_floor: true, ..one("cuda-amd64", &cuda) },
-            one("base-change", &Stack { base: other_base(), ..cuda.clone() }),
+            one(BASE_CHANGE, &Stack { base: other_base(), ..cuda.clone() }),
             Scenario { has_floor: true, ..one("cudnn-change", &newer_cudnn) },
         ],
         vec![Scenario { architecture: "ppc64le", has_floor: true, ..one("cuda-ppc64le", &cuda) }],
@@ -74,7 +79,8 @@ pub fn all() -> Vec<Series> {
         ],
         vec![Scenario { architecture: "ppc64le", ..one(FULL_FOREIGN, &full) }],
         vec![Scenario { stacks: matrix.collect(), ..one("matrix", &cuda) }],
-        vec![one("size", &Stack { libraries: &["cublas"], plain_has_all_libraries: true, ..cuda.clone() })],
+        vec![one(SIZE, &Stack { libraries: &["cublas"], plain_has_all_libraries: true, ..cuda.clone() })],
+        vec![one("ubuntu", &ubuntu)],
         vec![Scenario {
             stacks: vec![tiny.clone()],
             ..unchanged("unchanged-dockerfile", Unchanged::TunedDockerfile)
@@ -103,8 +109,8 @@ fn growth(tiny: &Stack) -> Vec<Scenario> {
         one("growth-packages-x10", &with_packages(1..=300)),
         images("growth-6-images", 6),
         images("growth-60-images", 60),
-        one(HUGE[0], &huge("ubuntu:20.04")),
-        one(HUGE[1], &huge(BASE)),
+        one(HUGE_DEB, &huge(UBUNTU)),
+        one(HUGE_RPM, &huge(BASE)),
     ]
 }
 

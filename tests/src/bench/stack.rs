@@ -1,10 +1,13 @@
 //! One image to build, as a recipe and as the arguments of the peers' Dockerfiles.
 
 use std::fmt::Write;
+use std::path::PathBuf;
 
+use super::contender::script;
 use crate::lab::REGISTRY;
 
 pub const BASE: &str = "almalinux:8";
+pub const UBUNTU: &str = "ubuntu:20.04";
 
 /// [`BASE`] with one more file.
 pub fn other_base() -> String {
@@ -32,11 +35,14 @@ impl Stack {
         let mut recipe = format!(
             "# syntax=gpufile\nbase: {base}\ncuda: {{version: {cuda}, libraries: [{libraries}]}}\ncudnn: {cudnn}\n{more}\n"
         );
-        let compiled = [("rdma-core", self.rdma_core, ""), ("ucx", self.ucx, ", from: source")];
-        for (key, version, option) in compiled {
-            version.map(|version| writeln!(recipe, "{key}: {{version: {version}{option}}}"));
-        }
+        self.rdma_core.map(|version| writeln!(recipe, "rdma-core: {version}"));
+        self.ucx.map(|version| writeln!(recipe, "ucx: {{version: {version}, from: source}}"));
         recipe
+    }
+
+    /// A peer's file for this base.
+    pub fn peer_file(&self, name: &str) -> PathBuf {
+        script(if self.base == UBUNTU { "ubuntu" } else { "." }).join(name)
     }
 
     /// `NAME=VALUE` for each.
@@ -48,6 +54,10 @@ impl Stack {
         let plain_libraries =
             if self.plain_has_all_libraries { format!("cuda-libraries-{cuda}") } else { libraries.clone() };
         let cudnn = match self.cudnn {
+            // Only the version, since HPCCM refuses a value with `=`.
+            [8, ..] if self.base == UBUNTU => {
+                format!("{}-1+cuda{major}.{minor}", dotted(&self.cudnn))
+            }
             [8, ..] => format!("libcudnn8-{}-1.cuda{major}.{minor}", dotted(&self.cudnn)),
             [newer, ..] => format!("libcudnn{newer}-cuda-{major}-{}-1", dotted(&self.cudnn)),
         };

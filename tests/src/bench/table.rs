@@ -39,7 +39,7 @@ fn row(outcome: &Outcome, contender: Contender, samples: &[Sample]) -> String {
         megabytes(|sample| sample.pushed_bytes),
         megabytes(|sample| sample.image_bytes),
         peak(|sample| sample.peaks.frontend_mib).unwrap_or_default(),
-        peak(|sample| sample.peaks.step_mib.max(sample.peaks.unpack_mib)).unwrap_or_default(),
+        peak(|sample| sample.peaks.step_mib).unwrap_or_default(),
     ];
     format!("| {} |", cells.join(" | "))
 }
