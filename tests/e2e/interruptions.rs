@@ -21,10 +21,11 @@ const IN_DOWNLOAD: &str = "answered 503; trying again";
 /// It shares its step's name with a download, so [`Subject::installing`] stands for it.
 const IN_INSTALL: &str = "the package manager";
 /// A line of the log from each kind of step, in the order in which they wait for each other.
-const PLACES: [&str; 9] = [
+const PLACES: [&str; 10] = [
     "] choose versions",
     "] list packages of",
     IN_DOWNLOAD,
+    "] compile the interface of rdma-core",
     "] compile rdma-core",
     "] prepare the registration",
     "] register ",
@@ -75,7 +76,7 @@ fn interrupt_everywhere(
 }
 
 #[test]
-#[ignore = "builds ten times on an empty builder"]
+#[ignore = "builds eleven times on an empty builder"]
 fn a_cancelled_build_leaves_no_trace() -> Result<()> {
     let lab = empty_lab()?;
     let subject = Subject::new(&lab, Family::Rpm)?;
@@ -92,7 +93,7 @@ fn a_cancelled_build_leaves_no_trace() -> Result<()> {
 }
 
 #[test]
-#[ignore = "builds ten times on an empty builder"]
+#[ignore = "builds eleven times on an empty builder"]
 fn a_killed_daemon_leaves_no_trace() -> Result<()> {
     let lab = empty_lab()?;
     let subject = Subject::new(&lab, Family::Deb)?;
@@ -101,7 +102,7 @@ fn a_killed_daemon_leaves_no_trace() -> Result<()> {
 }
 
 #[test]
-#[ignore = "builds twelve times on an empty builder"]
+#[ignore = "builds thirteen times on an empty builder"]
 fn a_full_disk_is_named_and_leaves_no_trace() -> Result<()> {
     let lab = empty_lab()?;
     let subject = Subject::new(&lab, Family::Deb)?;

@@ -10,19 +10,28 @@ use crate::support::shared_lab;
 
 const SOURCE_URL: &str = "https://files.lab.test/interruptions/rdma-core.tar";
 /// Has the names of rdma-core's files, and compiles in a moment.
-const SOURCE: [(&str, &str); 4] = [
+const SOURCE: [(&str, &str); 8] = [
     ("COPYING.md", "none"),
     ("mlx5.driver", "driver mlx5"),
     ("main.c", "int main(void) { return 0; }"),
+    ("buildlib/config.h.in", ""),
+    ("libibverbs/verbs.h", ""),
+    ("libibverbs/symbols.map", "SMALL_1 { main; };"),
+    (
+        "libibverbs/CMakeLists.txt",
+        "foreach(name ibverbs rdmacm ibumad ibmad ibnetdisc mlx5)
+            add_library(${name} SHARED ../main.c)
+            set_target_properties(${name} PROPERTIES SOVERSION 1)
+            target_link_options(${name} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/symbols.map)
+            install(TARGETS ${name})
+        endforeach()
+        install(FILES verbs.h DESTINATION include/infiniband)",
+    ),
     (
         "CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.20)
         project(small C)
-        foreach(name ibverbs rdmacm ibumad ibmad ibnetdisc mlx5)
-            add_library(${name} SHARED main.c)
-            set_target_properties(${name} PROPERTIES SOVERSION 1)
-            install(TARGETS ${name} LIBRARY NAMELINK_SKIP)
-        endforeach()
+        add_subdirectory(libibverbs)
         foreach(name ibv_devices rping ibstat)
             add_executable(${name} main.c)
         endforeach()
