@@ -111,7 +111,7 @@ impl Options {
                 {
                     round.run(scenario, outcome)?;
                     eprintln!(
-                        "{} with {contender}: {} s",
+                        "{} with {contender}: {} s, the median so far",
                         scenario.name,
                         table::rounded(outcome.seconds[&contender])
                     );

@@ -80,7 +80,7 @@ impl Round {
     ) -> Result<(Sample, Vec<Request>)> {
         // Or this build would pay for writing out the last one.
         Command::new("sync").run()?;
-        let log = folder().join(format!("{}-{who}.log", scenario.name));
+        let log = folder().join(format!("{}-{}-{who}.log", scenario.name, self.client));
         meter::measure(&self.lab, commands, &log).with_context(|| format!("{} with {who}", scenario.name))
     }
 
