@@ -18,7 +18,7 @@ COPY . .
 # Cargo goes by times, and would take a changed file for unchanged if it is older than the cached build.
 RUN --mount=type=cache,id=gpufile-image/crates,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,id=gpufile-image/target,target=/src/target,sharing=locked \
-    find frontend proto -type f -exec touch {} + \
+    find . -path ./target -prune -o -type f -exec touch {} + \
     && target=$(cat /processor)-unknown-linux-gnu \
     && cargo build --release --locked --package gpufile --target "$target" \
         --config "target.$target.linker='$(cat /processor)-linux-gnu-gcc'" \

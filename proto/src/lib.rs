@@ -21,29 +21,15 @@
 
 #![warn(missing_docs)]
 
-mod digest;
 pub mod docker;
+mod error;
 pub mod gateway;
 pub mod llb;
+mod options;
 mod platform;
 mod source_file;
 
 /// BuildKit's own message types for LLB.
 pub use buildkit_proto::pb;
-pub use digest::Digest;
-pub use platform::Platform;
+pub use gpufile_oci::{Digest, ParseError, Platform};
 pub use source_file::{Location, SourceFile};
-
-/// Text that is not the value it should spell.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("`{text}` is not {expected}")]
-pub struct ParseError {
-    text: String,
-    expected: &'static str,
-}
-
-impl ParseError {
-    fn new(text: &str, expected: &'static str) -> Self {
-        Self { text: text.to_owned(), expected }
-    }
-}

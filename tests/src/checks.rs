@@ -38,7 +38,7 @@ pub fn run(tier: Tier) -> Result<()> {
 fn compile_and_test_units() -> Result<()> {
     step("lints", || cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
     // The release profile shares its compiled dependencies with the binary that the lab needs.
-    step("unit tests", || cargo("test --locked --release --package gpufile --package gpufile-llb"))?;
+    step("unit tests", || cargo("test --locked --release --workspace --exclude xtask --exclude standins"))?;
     step("the lab's unit tests", || cargo("test --locked --lib --package xtask --package standins"))?;
     step("the frontend's binary", || host::gpufile_binary().map(drop))
 }

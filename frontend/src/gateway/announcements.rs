@@ -1,12 +1,12 @@
 //! Tells the user where a base is not the image that they named.
 
 use gpufile_llb::gateway::BuildError;
+use gpufile_model::arch::Arch;
+use gpufile_model::problem::{Key, listed};
+use gpufile_oci::ImageName;
 
 use super::stacks::{Built, PerPlatform, Stacks};
-use crate::arch::Arch;
-use crate::image_name::ImageName;
 use crate::plan::Builder;
-use crate::problem::{Key, listed};
 
 impl Stacks<'_> {
     pub async fn announce_rebuild(

@@ -1,14 +1,15 @@
 //! Looks up a base, and falls back on a rebuild where it is one of NVIDIA's and is gone.
 
-use gpufile_llb::Platform;
-use gpufile_llb::docker::{ImageConfig, NamedContext};
+use gpufile_llb::docker::NamedContext;
 use gpufile_llb::gateway::BuildError;
+use gpufile_model::arch::Arch;
+use gpufile_model::pinned_image::PinnedImage;
+use gpufile_model::tags;
+use gpufile_model::tags::{Rebuild, may_be_rebuilt, split_nvidia_mirror};
+use gpufile_oci::{ImageConfig, ImageName, Platform};
 
 use super::stacks::Stacks;
 use super::switches::RebuildWhen;
-use crate::arch::Arch;
-use crate::image_name::{ImageName, PinnedImage};
-use crate::tags::{self, Rebuild};
 
 #[derive(Clone)]
 pub struct BaseImage {
@@ -85,7 +86,7 @@ pub async fn look_up_or_rebuild(
     when: RebuildWhen,
 ) -> Result<BaseImage, String> {
     let may_rebuild = when != RebuildWhen::Never && !stacks.options.has_context(&name.qualified(), platform);
-    let is_nvidias = name.may_be_rebuilt(&stacks.site.nvidia_mirrors);
+    let is_nvidias = may_be_rebuilt(name, &stacks.site.nvidia_mirrors);
     let recorded = || tags::rebuild(name, Arch::try_from(platform).ok()?).filter(|_| may_rebuild);
     let rebuild = match (when == RebuildWhen::Always && is_nvidias).then(recorded).flatten() {
         Some(rebuild) => rebuild?,
@@ -106,7 +107,7 @@ pub async fn look_up_or_rebuild(
 }
 
 fn not_nvidias(name: &ImageName) -> String {
-    let (folder, original) = name.split_nvidia_mirror().unwrap_or_default();
+    let (folder, original) = split_nvidia_mirror(name).unwrap_or_default();
     format!(
         "it is not rebuilt, because the images in {folder} may differ from NVIDIA's; if they are plain copies, \
          add `{folder}` to `nvidia-mirrors` in the site settings, or else name `{original}` to get NVIDIA's"

@@ -1,9 +1,13 @@
 //! A Dockerfile as the build file. The Dockerfile frontend builds it, on the images that we supply.
 
 use futures_util::future::{try_join, try_join_all};
-use gpufile_llb::Platform;
-use gpufile_llb::docker::{BuildFile, ContextKey, Options, subrequests};
+use gpufile_llb::docker::{BuildFile, Options, subrequests};
 use gpufile_llb::gateway::{BuildError, BuildResult, Delegation};
+use gpufile_model::arch::Arch;
+use gpufile_model::diagnostic::Mistake;
+use gpufile_model::dockerfile::{Dockerfile, Invocation, Reach, Reference, chosen_frontend};
+use gpufile_model::tags::nvidia_cuda_tag;
+use gpufile_oci::{ContextKey, ImageName, Platform};
 use itertools::Itertools;
 
 use super::bases;
@@ -11,10 +15,6 @@ use super::failure::quote_mistakes;
 use super::files::{Files, Locked};
 use super::recipe::{by_platform, order};
 use super::stacks::{Built, Stacks};
-use crate::arch::Arch;
-use crate::dockerfile::{Dockerfile, Invocation, Reach, Reference, chosen_frontend};
-use crate::image_name::ImageName;
-use crate::recipe::Mistake;
 
 /// Set for the frontend image that a file chooses, which may be gpufile under another name.
 const HANDED_ON_OPTION: &str = "gpufile-handed-on";
@@ -172,7 +172,7 @@ async fn pin(
 
 fn may_be_in_no_registry(image: &Reference) -> bool {
     image.recipe().is_some()
-        || image.name.parse::<ImageName>().is_ok_and(|name| name.nvidia_cuda_tag().is_some())
+        || image.name.parse::<ImageName>().is_ok_and(|name| nvidia_cuda_tag(&name).is_some())
 }
 
 async fn recipes(

@@ -8,12 +8,12 @@ use futures_util::future::try_join_all;
 use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::{BuildError, BuildResult, BuiltImage, Gateway};
 use gpufile_llb::llb::{FileAction, Image, State, Step};
+use gpufile_model::errand::{ANSWER_FILE, ARGUMENT, ERRAND_FILE, Errand, NeededImage};
 use serde::Serialize;
 
 use super::files::Files;
 use super::stacks::Stacks;
 use super::{bases, locking, vendoring, verify};
-use crate::errand::{ANSWER_FILE, ARGUMENT, ERRAND_FILE, Errand, NeededImage};
 
 pub async fn read(gateway: &Gateway, options: &Options) -> Result<Option<Errand>, BuildError> {
     let Some(name) = options.get(&format!("build-arg:{ARGUMENT}")) else { return Ok(None) };

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use gpufile_llb::SourceFile;
 use gpufile_llb::gateway::BuildError;
+use gpufile_model::diagnostic::Mistake;
+use gpufile_model::problem::{Key, Problem};
+use gpufile_model::protocol::DOWNLOAD_FAILED;
+use gpufile_model::url::without_logins;
 use itertools::Itertools;
 
-use crate::fetch::without_logins;
 use crate::plan::Builder;
-use crate::problem::{Key, Problem};
-use crate::recipe::Mistake;
-use crate::steps::DOWNLOAD_FAILED;
 
 pub enum Failure {
     Unresolvable(Problem),

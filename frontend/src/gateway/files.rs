@@ -2,11 +2,12 @@
 
 use gpufile_llb::docker::{BuildFile, Options, Siblings};
 use gpufile_llb::gateway::{BuildError, Confinement, Gateway};
+use gpufile_model::dockerfile::{Kind, MAX_BYTES, RECIPE_FILE};
+use gpufile_model::lock::{Entry, Lock, Subject};
+use gpufile_model::recipe::Recipe;
+use gpufile_model::{lock, recipe};
 
 use super::failure::quote_mistakes;
-use crate::dockerfile::{Kind, MAX_BYTES, RECIPE_FILE};
-use crate::lock::{self, Entry, Lock, Subject};
-use crate::recipe::{self, Recipe};
 
 pub struct Files<'a> {
     gateway: &'a Gateway,

@@ -3,23 +3,24 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
-use gpufile_llb::Platform;
 use gpufile_llb::gateway::BuildError;
+use gpufile_model::arch::Arch;
+use gpufile_model::lock::{Entry, Lock, Pins, Want};
+use gpufile_model::problem::{Key, Problem};
+use gpufile_model::recipe::Recipe;
+use gpufile_model::request::{Contents, Request};
+use gpufile_model::tags::may_be_rebuilt;
+use gpufile_model::timestamp::Timestamp;
+use gpufile_oci::{ImageName, Platform};
 use itertools::Itertools;
 
-use super::bases::{self, BaseImage, LookupFailure};
+use super::bases;
+use super::bases::{BaseImage, LookupFailure};
 use super::failure::{Failure, quote_problem};
 use super::files::Locked;
 use super::stacks::{Built, PerPlatform, Stacks};
 use super::switches::{LOCK, REBUILD, RebuildWhen};
-use crate::arch::Arch;
-use crate::image_name::ImageName;
-use crate::lock::{Entry, Lock, Pins, Want};
 use crate::plan::{Builder, VENDOR_CONTEXT};
-use crate::problem::{Key, Problem};
-use crate::recipe::Recipe;
-use crate::request::{Contents, Request};
-use crate::timestamp::Timestamp;
 
 #[derive(Clone, Copy)]
 pub struct Chosen<'a> {
@@ -89,7 +90,7 @@ impl Stacks<'_> {
             let file = &source.file.source.name;
             format!("{name} {gap}; run `gpufile lock {file} --platform {platform}` with this build's target and arguments")
         })?;
-        let has_rebuild = entry.when_rebuilt.is_some() || base.may_be_rebuilt(&self.site.nvidia_mirrors);
+        let has_rebuild = entry.when_rebuilt.is_some() || may_be_rebuilt(base, &self.site.nvidia_mirrors);
         let pins = match self.rebuild_when {
             RebuildWhen::Always if has_rebuild => entry.rebuilt().ok_or_else(|| {
                 format!("{name} has no rebuild of {base}; run `gpufile lock --update base --build-arg {REBUILD}=always`")

@@ -5,6 +5,10 @@ use std::time::SystemTime;
 
 use gpufile_llb::docker::subrequests;
 use gpufile_llb::gateway::{BuildError, BuildResult};
+use gpufile_model::arch::Arch;
+use gpufile_model::lock::{Build, Entry, Lock, Part, Pins, Subject, Update};
+use gpufile_model::recipe::Lines;
+use gpufile_model::timestamp::Timestamp;
 use itertools::Itertools;
 
 use super::failure::quote_mistakes;
@@ -12,10 +16,6 @@ use super::files::{Files, Locked};
 use super::pinning::Locker;
 use super::resolver::Resolver;
 use super::stacks::Stacks;
-use crate::arch::Arch;
-use crate::lock::{Build, Entry, Lock, Part, Pins, Subject, Update};
-use crate::recipe::Lines;
-use crate::timestamp::Timestamp;
 
 pub const REQUEST: &str = "frontend.lock";
 

@@ -23,17 +23,17 @@ mod verify;
 use std::panic::AssertUnwindSafe;
 use std::sync::LazyLock;
 
-use files::Files;
 use futures_util::FutureExt;
 use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::{BuildError, BuildResult, Delegation, Gateway};
 use gpufile_llb::llb::ResolveMode;
-use stacks::Stacks;
-pub use switches::REBUILD;
+use gpufile_model::catalog::CATALOG;
+use gpufile_model::dockerfile::Kind;
+use gpufile_model::errand::Errand;
 
-use crate::catalog::CATALOG;
-use crate::dockerfile::Kind;
-use crate::errand::Errand;
+use self::files::Files;
+use self::stacks::Stacks;
+pub use self::switches::REBUILD;
 
 /// Serves one build, and ends the process.
 pub fn serve() -> anyhow::Result<()> {

@@ -2,19 +2,24 @@
 
 use futures_util::future::try_join_all;
 use gpufile_llb::gateway::BuildError;
+use gpufile_model::arch::Arch;
+use gpufile_model::component::{Component, Versions};
+use gpufile_model::lock::{
+    Entry, Keeper, Lock, Part, Pins, Stop, Unlockable, Update, Upstream, Want, narrow,
+};
+use gpufile_model::problem::{Key, Problem};
+use gpufile_model::request::Contents;
+use gpufile_model::resolution::Resolved;
+use gpufile_model::tags;
+use gpufile_model::tags::may_be_rebuilt;
 
-use super::bases::{self, BaseImage};
+use super::bases;
+use super::bases::BaseImage;
 use super::failure::Failure;
 use super::locked::Chosen;
 use super::resolver::Resolver;
 use super::stacks::{PerPlatform, Stacks, may_need_repair};
 use super::switches::{REBUILD, RebuildWhen};
-use crate::arch::Arch;
-use crate::components::{Component, Versions};
-use crate::lock::{Entry, Keeper, Lock, Part, Pins, Stop, Update, Upstream, Want, narrow};
-use crate::problem::{Key, Problem};
-use crate::request::Contents;
-use crate::resolve::Resolved;
 
 pub struct Locker<'a> {
     pub stacks: &'a Stacks<'a>,
@@ -23,13 +28,13 @@ pub struct Locker<'a> {
     pub update: &'a Update,
 }
 
-impl Upstream for Locker<'_> {
+impl Upstream<BuildError> for Locker<'_> {
     async fn resolve(
         &self,
         keeper: &Keeper<'_>,
         wants: &[&Want],
         contents: &Contents,
-    ) -> Result<Vec<Entry>, Stop> {
+    ) -> Result<Vec<Entry>, Stop<BuildError>> {
         let current = self.pins(keeper, wants, contents, false).await.map_err(|failure| match failure {
             Failure::Unresolvable(problem) => Stop::Refused(problem),
             other => Stop::Failed(other.quoted(self.resolver.builder)),
@@ -44,7 +49,14 @@ impl Upstream for Locker<'_> {
 
 impl Locker<'_> {
     pub async fn entries(&self, wants: &[Want]) -> Result<Vec<Entry>, BuildError> {
-        Keeper { old: self.old, wants, update: self.update }.entries(self).await
+        let keeper = Keeper { old: self.old, wants, update: self.update };
+        keeper.entries(self).await.map_err(|Unlockable { base, stop }| {
+            let error = match stop {
+                Stop::Refused(problem) => BuildError::new(problem.message),
+                Stop::Failed(error) => error,
+            };
+            error.context(&format!("cannot lock {base}"))
+        })
     }
 
     /// The pins of the rebuild that is to stand in for `live`, if that is one of NVIDIA's tags.
@@ -58,7 +70,7 @@ impl Locker<'_> {
             return Ok(None);
         }
         let old = keeper.base(want, true).filter(|old| old.satisfies(want).is_ok()).cloned();
-        if !want.base.may_be_rebuilt(&self.stacks.site.nvidia_mirrors) {
+        if !may_be_rebuilt(&want.base, &self.stacks.site.nvidia_mirrors) {
             return Ok(old);
         }
         let mut versions = live.stack.iter().flat_map(|stack| stack.versions.clone()).collect::<Versions>();
@@ -131,7 +143,7 @@ impl Locker<'_> {
         let on_platform = |cause| format!("on {}, {cause}", want.platform);
         let has_no_rebuild = || {
             let rebuild =
-                Arch::try_from(&want.platform).ok().and_then(|arch| crate::tags::rebuild(&want.base, arch));
+                Arch::try_from(&want.platform).ok().and_then(|arch| tags::rebuild(&want.base, arch));
             when == RebuildWhen::Always && rebuild.is_none_or(|rebuild| rebuild.is_err())
         };
         match found.map_err(on_platform) {

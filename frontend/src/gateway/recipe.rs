@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use gpufile_llb::Location;
 use gpufile_llb::gateway::{BuildError, BuildResult, BuiltImage};
-use gpufile_llb::{Location, Platform};
+use gpufile_model::arch::Arch;
+use gpufile_oci::Platform;
 use itertools::Itertools;
 
 use super::files::Locked;
+use super::sbom;
 use super::stacks::{Built, Order, PerPlatform, Stacks};
-use crate::arch::Arch;
 
 pub async fn build(
     stacks: &Stacks<'_>,
@@ -24,13 +26,8 @@ pub async fn build(
         options.labels.iter().for_each(|(name, value)| config.set_label(name, value));
         BuiltImage { platform: platform.clone(), filesystem: solved, config, base_config }
     });
-    super::sbom::attach(
-        BuildResult::images(images.collect(), options.multi_platform),
-        stacks,
-        &source.file,
-        &built,
-    )
-    .await
+    sbom::attach(BuildResult::images(images.collect(), options.multi_platform), stacks, &source.file, &built)
+        .await
 }
 
 pub fn order<'a>(

@@ -3,19 +3,21 @@
 use std::sync::Arc;
 
 use gpufile_llb::SourceFile;
-use gpufile_llb::docker::Options;
-use gpufile_llb::docker::subrequests::{self, DESCRIBE, Item, LINT, OUTLINE, TARGETS};
+use gpufile_llb::docker::subrequests::{DESCRIBE, Item, LINT, OUTLINE, TARGETS};
+use gpufile_llb::docker::{Options, subrequests};
 use gpufile_llb::gateway::{BuildError, BuildResult};
+use gpufile_model::diagnostic::Mistake;
+use gpufile_model::recipe::Recipe;
 use itertools::Itertools;
 
 use super::failure::quote_mistakes;
-use crate::recipe::{Mistake, Recipe};
+use super::locking::REQUEST;
 
 const REQUESTS: [(&str, &str); 5] = [
     (OUTLINE, "List a target's arguments"),
     (TARGETS, "List the recipe's targets"),
     (LINT, "Report every mistake in the recipe"),
-    (super::locking::REQUEST, "Print the lock"),
+    (REQUEST, "Print the lock"),
     (DESCRIBE, "List these requests"),
 ];
 

@@ -7,23 +7,24 @@ use std::time::SystemTime;
 
 use gpufile_llb::gateway::BuildError;
 use gpufile_llb::llb::State;
+use gpufile_model::arch::Arch;
+use gpufile_model::catalog::CATALOG;
+use gpufile_model::compiled;
+use gpufile_model::component::Component;
+use gpufile_model::package::Family;
+use gpufile_model::problem::Warned;
+use gpufile_model::protocol::{Outcome, Proposal, SelectJob, Selection, ToolchainJob, Toolchains, paths};
+use gpufile_model::request::Contents;
+use gpufile_model::resolution::{DistroFiles, Resolved};
+use gpufile_model::resolve::Start;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
-use super::bases::{self, BaseImage};
+use super::bases;
+use super::bases::BaseImage;
 use super::failure::Failure;
 use super::stacks::Stacks;
-use crate::arch::Arch;
-use crate::catalog::CATALOG;
-use crate::components::{Component, compiled};
-use crate::distro::Family;
 use crate::plan::{Builder, starting_config};
-use crate::problem::Warned;
-use crate::request::Contents;
-use crate::resolve::select::{self, Proposal, Selection, Start};
-use crate::resolve::toolchain::{self, Toolchains};
-use crate::resolve::{DistroFiles, Resolved};
-use crate::steps::{Outcome, paths};
 
 const MAX_OUTCOME_BYTES: usize = 64 << 20;
 
@@ -33,7 +34,7 @@ pub struct Resolver<'a> {
     pub builder: &'a Builder<'a>,
     /// The same builder, or one that ignores the cache.
     for_queries: Builder<'a>,
-    toolchain_job: Rc<OnceCell<toolchain::Job>>,
+    toolchain_job: Rc<OnceCell<ToolchainJob>>,
     toolchains: OnceCell<Toolchains>,
     started: SystemTime,
     used_cache: Cell<bool>,
@@ -89,7 +90,7 @@ impl<'a> Resolver<'a> {
             holds.extend(rebuild.iter().map(|rebuild| (Component::Cuda, rebuild.cuda.clone())));
             Start { holds, rebuild: rebuild.clone(), runtime: None }
         };
-        let job = select::Job {
+        let job = SelectJob {
             contents: contents.clone(),
             starts: bases.iter().map(|(&arch, base)| (arch, start(base))).collect(),
         };
@@ -136,7 +137,7 @@ impl<'a> Resolver<'a> {
         Ok(resolved)
     }
 
-    async fn toolchain_job(&self) -> Result<&toolchain::Job, BuildError> {
+    async fn toolchain_job(&self) -> Result<&ToolchainJob, BuildError> {
         let look_up = async || {
             let platform = Arch::try_from(&self.builder.platform).map_err(BuildError::new)?;
             let name = self.stacks.site.toolchain.as_ref().unwrap_or(&CATALOG.toolchain.image);
@@ -144,7 +145,7 @@ impl<'a> Resolver<'a> {
             let found = found.map_err(|failure| {
                 BuildError::new(failure.into_message()).context("cannot use the toolchain image")
             })?;
-            Ok(toolchain::Job { platform, image: found.image })
+            Ok(ToolchainJob { platform, image: found.image })
         };
         self.toolchain_job.get_or_try_init(look_up).await
     }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
-use gpufile_llb::Platform;
-use gpufile_llb::docker::{BuildFile, ImageConfig, Options};
+use gpufile_llb::docker::{BuildFile, Options};
 use gpufile_llb::gateway::{BuildError, BuildResult};
+use gpufile_model::protocol::{SbomJob, paths};
+use gpufile_model::recipe::Lines;
+use gpufile_model::timestamp::Timestamp;
+use gpufile_oci::{ImageConfig, Platform};
 
 use super::stacks::{Built, Stacks};
-use crate::recipe::Lines;
-use crate::sbom;
-use crate::timestamp::Timestamp;
 
 pub async fn attach(
     mut result: BuildResult,
@@ -25,11 +25,11 @@ pub async fn attach(
     let lines = Lines::new();
     let builder = stacks.builder(file, &lines, options.target.as_deref().unwrap_or_default());
     let write = async |Built { resolved, filesystem, config, .. }: &Built| {
-        let job = sbom::Job { resolved: resolved.clone(), created: created(options, config) };
+        let job = SbomJob { resolved: resolved.clone(), created: created(options, config) };
         gateway.solve(&builder.sbom(job, filesystem)).await
     };
     for (platform, folder) in built.keys().zip(try_join_all(built.values().map(write)).await?) {
-        result.attach_sbom(platform, folder, sbom::FILE);
+        result.attach_sbom(platform, folder, paths::SBOM_FILE);
     }
     Ok(result)
 }

@@ -6,26 +6,29 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 use gpufile_llb::Location;
-use gpufile_llb::docker::{BuildFile, ImageConfig, NamedContext, Options};
+use gpufile_llb::docker::{BuildFile, NamedContext, Options};
 use gpufile_llb::gateway::{BuildError, Gateway, Solved};
 use gpufile_llb::llb::State;
+use gpufile_model::arch::Arch;
+use gpufile_model::catalog::may_be_archived;
+use gpufile_model::lock::Lock;
+use gpufile_model::problem::{Key, Problem};
+use gpufile_model::recipe::{Lines, Recipe};
+use gpufile_model::request::Request;
+use gpufile_model::resolution::Resolved;
+use gpufile_model::site::Site;
+use gpufile_model::tags::nvidia_cuda_tag;
+use gpufile_model::url::Mirrors;
+use gpufile_oci::{ImageConfig, ImageName};
 use itertools::Itertools;
 
-use super::bases::{self, BaseImage};
+use super::bases::BaseImage;
 use super::failure::{Failure, quote_mistakes, quote_problem};
 use super::files::Locked;
-use super::switches::{self, LockPolicy, RebuildWhen};
+use super::switches::{LockPolicy, RebuildWhen};
 use super::unlocked::{Target, Underway, with_differing_distro_rdma};
-use crate::arch::Arch;
-use crate::fetch::Mirrors;
-use crate::image_name::ImageName;
-use crate::lock::Lock;
+use super::{bases, switches, verify};
 use crate::plan::{Builder, Plan, VENDOR_CONTEXT, VENDOR_NOTE};
-use crate::problem::{Key, Problem};
-use crate::recipe::{Lines, Recipe};
-use crate::request::Request;
-use crate::resolve::Resolved;
-use crate::site::Site;
 
 pub struct Stacks<'a> {
     pub gateway: &'a Gateway,
@@ -59,7 +62,7 @@ pub struct Built {
 pub type PerPlatform<T> = BTreeMap<Arch, T>;
 
 pub fn may_need_repair(image: &ImageName) -> bool {
-    !image.has_digest() && image.may_be_archived()
+    !image.has_digest() && may_be_archived(image)
 }
 
 impl<'a> Stacks<'a> {
@@ -70,7 +73,8 @@ impl<'a> Stacks<'a> {
             let refusal = format!("the context {VENDOR_CONTEXT} is not a folder that `gpufile vendor` wrote");
             gateway.read_file(&note, VENDOR_NOTE, 1).await.map_err(|error| error.context(&refusal))?;
         }
-        Mirrors::from_options(options).map_err(|error| BuildError::new(format!("{error:#}")))?;
+        Mirrors::from_build_args(&options.build_args)
+            .map_err(|error| BuildError::new(format!("{error:#}")))?;
         Ok(Self {
             gateway,
             options,
@@ -148,7 +152,7 @@ impl<'a> Stacks<'a> {
     ) -> Result<PerPlatform<Built>, BuildError> {
         let may_be_archived = may_need_repair(image);
         if image.has_digest()
-            || !(may_be_archived || image.nvidia_cuda_tag().is_some() || source.lock.is_some())
+            || !(may_be_archived || nvidia_cuda_tag(image).is_some() || source.lock.is_some())
         {
             return Ok(PerPlatform::new());
         }
@@ -247,7 +251,7 @@ impl<'a> Stacks<'a> {
             .map_err(Failure::Unplannable)?;
         let Plan { filesystem, mut config, report } =
             builder.plan(request, &resolved, &base.config).map_err(Failure::Unplannable)?;
-        let checking = super::verify::stack(self.gateway, builder, report.as_ref(), &mut config);
+        let checking = verify::stack(self.gateway, builder, report.as_ref(), &mut config);
         let solved = match futures_util::join!(self.gateway.solve(&filesystem), checking) {
             (Ok(solved), checked) => checked.map(|()| solved)?,
             (Err(error), _) => return Err(self.explain(error, builder, &resolved).await),

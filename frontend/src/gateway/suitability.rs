@@ -1,15 +1,15 @@
 //! Whether this builder can do the build at all, and what it would take if not.
 
 use gpufile_llb::gateway::{BuildError, Gateway};
+use gpufile_model::problem::{Key, Problem};
+use gpufile_model::protocol::Selection;
+use gpufile_model::request::Contents;
+use gpufile_model::resolution::Resolved;
+use gpufile_model::version::Wanted;
 
 use super::failure::Failure;
 use super::stacks::{PerPlatform, Stacks};
 use crate::plan::{Builder, Task};
-use crate::problem::{Key, Problem};
-use crate::request::Contents;
-use crate::resolve::Resolved;
-use crate::resolve::select::Selection;
-use crate::version::Wanted;
 
 /// It came with the release that first cleans up all of our mount points, which has no capability of its own.
 const NEEDED_CAPABILITY: &str = "source.ocilayout";

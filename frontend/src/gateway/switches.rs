@@ -4,9 +4,8 @@ use std::str::FromStr;
 
 use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::BuildError;
+use gpufile_model::problem::listed;
 use strum::{EnumString, VariantNames};
-
-use crate::problem::listed;
 
 pub const REBUILD: &str = "GPUFILE_REBUILD";
 pub const LOCK: &str = "GPUFILE_LOCK";

@@ -2,23 +2,25 @@
 
 use std::pin::pin;
 
-use futures_util::future::{self, Either, try_join_all};
+use futures_util::future;
+use futures_util::future::{Either, try_join_all};
 use gpufile_llb::Location;
 use gpufile_llb::gateway::BuildError;
+use gpufile_model::arch::Arch;
+use gpufile_model::component::Component;
+use gpufile_model::problem::{Problem, Warned};
+use gpufile_model::protocol::{Proposal, Selection};
+use gpufile_model::request::{Contents, Request};
+use gpufile_model::resolve::consensus;
+use gpufile_model::resolve::consensus::{Disagreement, Party};
+use gpufile_model::version::Wanted;
 use itertools::{Itertools, izip};
 
 use super::bases::BaseImage;
 use super::failure::Failure;
 use super::resolver::Resolver;
 use super::stacks::{Built, PerPlatform, Stacks};
-use crate::arch::Arch;
-use crate::components::Component;
 use crate::plan::Builder;
-use crate::problem::{Problem, Warned};
-use crate::request::{Contents, Request};
-use crate::resolve::consensus::{self, Disagreement, Party};
-use crate::resolve::select::{Proposal, Selection};
-use crate::version::Wanted;
 
 /// A request, and where it comes from.
 pub struct Target<'a> {

@@ -2,19 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use gpufile_llb::Platform;
 use gpufile_llb::gateway::BuildError;
 use gpufile_llb::llb::{FileAction, State};
+use gpufile_model::errand::NeededImage;
+use gpufile_model::lock::{Build, Subject};
+use gpufile_model::recipe::Lines;
+use gpufile_oci::{ImageName, Platform};
 use itertools::Itertools;
 
 use super::failure::quote_mistakes;
 use super::files::{Files, Locked};
 use super::stacks::Stacks;
-use crate::errand::NeededImage;
-use crate::image_name::ImageName;
-use crate::lock::{Build, Subject};
 use crate::plan::{Task, VENDOR_FILES, VENDOR_NOTE};
-use crate::recipe::Lines;
 
 #[derive(Default)]
 struct Supplies {

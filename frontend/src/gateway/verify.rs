@@ -1,22 +1,22 @@
 //! Runs the checks, and turns their findings into a build's warnings and errors.
 
 use futures_util::future::try_join_all;
-use gpufile_llb::docker::{BuildFile, ImageConfig};
+use gpufile_llb::docker::BuildFile;
 use gpufile_llb::gateway::{BuildError, BuildResult, Gateway};
 use gpufile_llb::llb::State;
+use gpufile_model::arch::Arch;
+use gpufile_model::checks::{Check, Finding, LIBRARY_PATH, REPORT_FILE, Report};
+use gpufile_model::problem::{Key, Problem};
+use gpufile_model::recipe::Lines;
+use gpufile_oci::{ImageConfig, ImageName};
 use itertools::Itertools;
 use strum::{EnumString, VariantNames};
 
-use super::bases::{self, LookupFailure};
+use super::bases::LookupFailure;
 use super::failure::Failure;
 use super::stacks::Stacks;
-use super::switches;
-use crate::arch::Arch;
-use crate::image_name::ImageName;
+use super::{bases, switches};
 use crate::plan::Builder;
-use crate::problem::{Key, Problem};
-use crate::recipe::Lines;
-use crate::verify::{Check, Finding, LIBRARY_PATH, REPORT_FILE, Report};
 
 const SWITCH: &str = "GPUFILE_VERIFY";
 const MAX_REPORT_BYTES: usize = 64 << 20;

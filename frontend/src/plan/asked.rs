@@ -1,16 +1,18 @@
 //! What the checks are to find in a stack.
 
-use gpufile_llb::docker::ImageConfig;
+use gpufile_model::checks::{Asked, Expected};
+use gpufile_model::component::Component;
+use gpufile_model::component::statement::Statement;
+use gpufile_model::flavor::Flavor;
+use gpufile_model::problem::Key;
+use gpufile_model::request::{ComponentRequest, Request};
+use gpufile_model::resolution::Stack;
+use gpufile_model::toolkit;
+use gpufile_model::version::Wanted;
+use gpufile_oci::ImageConfig;
 use itertools::Itertools;
 
-use super::Builder;
-use crate::components::statement::Statement;
-use crate::components::{Component, cuda};
-use crate::problem::Key;
-use crate::request::{ComponentRequest, Flavor, Request};
-use crate::resolve::Stack;
-use crate::verify::{Asked, Expected};
-use crate::version::Wanted;
+use super::builder::Builder;
 
 impl Builder<'_> {
     pub(super) fn asked(&self, request: &Request, stack: &Stack, config: &ImageConfig) -> Asked {
@@ -41,7 +43,7 @@ fn expected(component: Component, request: Option<&ComponentRequest>, stack: &St
     let Some(chosen) = stack.versions.get(&component) else {
         return Expected { version: written, is_new: false };
     };
-    let runtime = format!("cuda-cudart-{}", cuda::suffix(chosen));
+    let runtime = format!("cuda-cudart-{}", toolkit::suffix(chosen));
     if component == Component::Cuda && !stack.vendor.iter().any(|package| package.file.name == runtime) {
         // Of a base's CUDA, any release will do that the recipe's words cover.
         return Expected { version: written.max(Some(chosen.series())), is_new: false };

@@ -6,12 +6,12 @@ use std::time::SystemTime;
 use gpufile_llb::docker::{NamedContext, Options};
 use gpufile_llb::gateway::Inputs;
 use gpufile_llb::llb::{CacheKey, Exec, FileAction, Image, Mount, Network, Sharing, State, Step};
-use gpufile_llb::{Location, Platform, SourceFile};
-
-use crate::image_name::PinnedImage;
-use crate::problem::Key;
-use crate::recipe::Lines;
-use crate::steps::{Job, paths};
+use gpufile_llb::{Location, SourceFile};
+use gpufile_model::pinned_image::PinnedImage;
+use gpufile_model::problem::Key;
+use gpufile_model::protocol::{Job, paths};
+use gpufile_model::recipe::Lines;
+use gpufile_oci::Platform;
 
 #[derive(Clone)]
 pub struct Builder<'a> {

@@ -1,20 +1,18 @@
 //! Cross-compiles rdma-core and UCX with one native toolchain.
 
 use gpufile_llb::llb::{CacheKey, Mount, Sharing, State};
+use gpufile_model::layout::{Layout, PathFilter};
+use gpufile_model::package::{Family, PackageFile};
+use gpufile_model::protocol::{Purpose, paths};
+use gpufile_model::resolution::{Build, Stack, Toolchain};
+use gpufile_model::toolkit;
 use itertools::Itertools;
 
+use super::builder::{Builder, Task};
 use super::layers::{Layer, Unpacking};
-use super::{Builder, Task};
-use crate::components::compiled::Build;
-use crate::components::cuda;
-use crate::distro::{Family, PackageFile};
-use crate::resolve::{Stack, Toolchain};
-use crate::steps::paths;
-use crate::steps::unpack::Purpose;
-use crate::tree::{Layout, PathFilter};
 
-const PRELUDE: &str = include_str!("../components/build-prelude.sh");
-const LIBTOOL: &str = include_str!("../components/build-libtool.sh");
+const PRELUDE: &str = include_str!("../../../components/build-prelude.sh");
+const LIBTOOL: &str = include_str!("../../../components/build-libtool.sh");
 const SCRIPT: &str = "build.sh";
 /// Packages of distros with and without a merged `/usr` both fit into this.
 const SYSROOT_LINKS: [(&str, &str); 2] = [("/lib", "/usr/lib"), ("/lib64", "/usr/lib64")];
@@ -118,7 +116,7 @@ impl Builder<'_> {
             let args = ["sh".to_owned(), format!("{}/{SCRIPT}", paths::JOB_FOLDER)]
                 .into_iter()
                 .chain(build.configure.clone());
-            let cuda_home = build.cuda.as_ref().map(|cuda| cuda::home(&cuda.version));
+            let cuda_home = build.cuda.as_ref().map(|cuda| toolkit::home(&cuda.version));
             self.command(args, &self.platform)
                 .env("TRIPLET", arch.triplet())
                 .env("PROCESSOR", arch.rpm())

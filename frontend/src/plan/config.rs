@@ -1,13 +1,13 @@
 //! The image's variables, labels and entrypoint.
 
-use gpufile_llb::docker::ImageConfig;
-
-use crate::components::{requirement, setup};
-use crate::limits::Allowance;
-use crate::problem::{Key, Problem};
-use crate::request::Request;
-use crate::resolve::Resolved;
-use crate::tags::Rebuild;
+use gpufile_model::limits::Allowance;
+use gpufile_model::nvidia;
+use gpufile_model::nvidia::requirement;
+use gpufile_model::problem::{Key, Problem};
+use gpufile_model::request::Request;
+use gpufile_model::resolution::{ENTRYPOINT, Resolved};
+use gpufile_model::tags::Rebuild;
+use gpufile_oci::ImageConfig;
 
 /// What Docker gives a container whose image sets none.
 pub const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -22,7 +22,7 @@ pub fn starting_config(pulled: &ImageConfig, rebuild: Option<&Rebuild>) -> Image
         rebuild.env.iter().for_each(|(name, value)| config.set_env(name, value));
         rebuild.labels.iter().for_each(|(name, value)| config.set_label(name, value));
         if rebuild.entrypoint {
-            config.set_entrypoint(&[setup::ENTRYPOINT]);
+            config.set_entrypoint(&[ENTRYPOINT]);
         }
     }
     config
@@ -36,7 +36,7 @@ pub fn configure(
     let stack = &resolved.stack;
     let mut config = starting_config(pulled, resolved.rebuild.as_ref());
     for (component, version) in &stack.versions {
-        component.configure(&mut config, version, &request.contents, stack.platform);
+        nvidia::configure(*component, &mut config, version, &request.contents, stack.platform);
     }
     requirement::admit_oldest_driver(&mut config, &request.contents);
     let mut allowance = Allowance::default();

@@ -1,12 +1,12 @@
 //! What an image with many layers needs, to be mounted and to stay within Docker's limit.
 
 use gpufile_llb::llb::{CacheKey, FileAction, Mount, State, Step};
+use gpufile_model::limits::MAX_IMAGE_LAYERS;
+use gpufile_model::problem::{Key, Problem};
 use itertools::Itertools;
 
+use super::builder::{Builder, Task};
 use super::layers::Layer;
-use super::{Builder, Task};
-use crate::limits::MAX_IMAGE_LAYERS;
-use crate::problem::{Key, Problem};
 
 /// A mount's options must fit in 4 KiB, and name each layer's folder. This many do even in a rootless
 /// daemon's long paths.

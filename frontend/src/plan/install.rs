@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 
 use gpufile_llb::llb::{Mount, State};
+use gpufile_model::component::Component;
+use gpufile_model::download::Download;
+use gpufile_model::holds::Holds;
+use gpufile_model::package::{PackageFile, file_name};
+use gpufile_model::problem::Key;
+use gpufile_model::protocol::settle::{BEFORE, BINARY};
+use gpufile_model::protocol::{Job, RegisterJob, paths, settle};
+use gpufile_model::resolution::{Archive, Resolved, Stack};
+use gpufile_model::toolkit;
+use gpufile_model::version::Version;
 
+use super::builder::{Builder, Task};
 use super::config::DEFAULT_PATH;
 use super::depth::Part;
 use super::layers::{Layer, placed, with_receipts};
-use super::{Builder, Task};
-use crate::components::{Component, cuda, toolkit};
-use crate::distro::holds::Holds;
-use crate::distro::{PackageFile, file_name};
-use crate::fetch::Download;
-use crate::problem::Key;
-use crate::resolve::{Archive, Resolved, Stack};
-use crate::steps::{Job, paths, register, settle};
-use crate::version::Version;
 
 const SCRIPT_FOLDER: &str = "/.gpufile/script";
 
@@ -52,7 +54,7 @@ impl Builder<'_> {
         if let Some(cuda) = cuda.filter(|_| packages.iter().any(|package| package.name.starts_with("cuda-")))
         {
             let links = [toolkit::LINK.into(), toolkit::major_link(cuda)];
-            work += &toolkit::lead(&links, &cuda::home(cuda)).code("ldconfig").to_string();
+            work += &toolkit::lead(&links, &toolkit::home(cuda)).code("ldconfig").to_string();
         }
         let script = self.file("install.sh", settle::script(work), &task);
         self.run_as_target(stack, onto, (&script, "install.sh"), &files, &task)
@@ -70,7 +72,7 @@ impl Builder<'_> {
         let stack = &resolved.stack;
         let vendor = stack.vendor.iter().map(|package| &package.file.name);
         let names = vendor.chain(stack.own_packages());
-        let job = register::Job {
+        let job = RegisterJob {
             family: stack.family,
             packages: placed(names.map(String::as_str), layers),
             archives: placed(stack.archives.iter().map(Archive::name), layers),
@@ -103,8 +105,8 @@ impl Builder<'_> {
             .mount(SCRIPT_FOLDER, Mount::read_only(folder))
             .mount(paths::IN_IMAGE_FILES, Mount::read_only(files))
             .mount(paths::IN_IMAGE_TEMPORARY, Mount::disposable(&State::scratch()))
-            .mount(settle::BINARY, Mount::read_only(&self.own_image).selecting(paths::BINARY))
-            .mount(settle::BEFORE, self.whole_image(image, Mount::read_only))
+            .mount(BINARY, Mount::read_only(&self.own_image).selecting(paths::BINARY))
+            .mount(BEFORE, self.whole_image(image, Mount::read_only))
             .run(image, self.step(task))
             .root()
     }

@@ -4,14 +4,13 @@ use std::cmp::Reverse;
 use std::fmt::Display;
 
 use gpufile_llb::llb::{Exec, ExecOutputs, Mount, State};
+use gpufile_model::layout::Layout;
+use gpufile_model::package::{Family, PackageFile};
+use gpufile_model::problem::Key;
+use gpufile_model::protocol::{Borrowed, Job, Purpose, UnpackJob, paths};
 use itertools::Itertools;
 
-use super::{Builder, Task};
-use crate::distro::{Family, PackageFile};
-use crate::problem::Key;
-use crate::steps::unpack::{self, Borrowed, Purpose};
-use crate::steps::{Job, paths};
-use crate::tree::Layout;
+use super::builder::{Builder, Task};
 
 /// A package of this many compressed bytes is worth a step and a layer of its own: it is then
 /// unpacked and exported beside the others, and shared with every image that has it.
@@ -76,7 +75,7 @@ impl Unpacking<'_> {
             |borrowed: &&Borrowed| packages.iter().any(|package| package.name == borrowed.record.name);
         let is_huge = matches!(packages, [only] if only.download.size >= Some(HUGE_BYTES));
         let spreads = is_huge && self.builder.can_merge && self.purpose != Purpose::Sysroot;
-        let job = Job::Unpack(unpack::Job {
+        let job = Job::Unpack(UnpackJob {
             family: self.family,
             layout: self.layout.clone(),
             purpose: self.purpose,
@@ -111,10 +110,10 @@ fn split<'a>(packages: &[&'a PackageFile]) -> Vec<Vec<&'a PackageFile>> {
 
 #[cfg(test)]
 mod tests {
-    use gpufile_llb::Digest;
+    use gpufile_model::download::Download;
+    use gpufile_oci::Digest;
 
     use super::*;
-    use crate::fetch::Download;
 
     #[test]
     fn large_packages_stand_alone_up_to_the_budget() {

@@ -18,20 +18,20 @@ mod vendor;
 mod vendored;
 mod verify;
 
-pub use builder::{Builder, Task};
-pub use config::starting_config;
-use gpufile_llb::docker::ImageConfig;
 use gpufile_llb::llb::{FileAction, State};
+use gpufile_model::component::Component;
+use gpufile_model::holds;
+use gpufile_model::package::PackageFile;
+use gpufile_model::pinned_image::PinnedImage;
+use gpufile_model::problem::{Key, Problem};
+use gpufile_model::request::Request;
+use gpufile_model::resolution::{Resolved, Stack};
+use gpufile_oci::ImageConfig;
 use itertools::Itertools;
-pub use vendored::{VENDOR_CONTEXT, VENDOR_FILES, VENDOR_NOTE};
 
-use crate::components::Component;
-use crate::components::setup::holds;
-use crate::distro::PackageFile;
-use crate::image_name::PinnedImage;
-use crate::problem::{Key, Problem};
-use crate::request::Request;
-use crate::resolve::{Resolved, Stack};
+pub use self::builder::{Builder, Task};
+pub use self::config::starting_config;
+pub use self::vendored::{VENDOR_CONTEXT, VENDOR_FILES, VENDOR_NOTE};
 
 /// Repairing, installing twice, registering and checking add one each.
 const MAX_STEP_LAYERS: usize = 5;

@@ -1,12 +1,14 @@
 //! What a step needs to download: the network, mirrors, logins, the site's settings and the cache.
 
 use gpufile_llb::llb::{Exec, Mount, Network, Sharing, State};
+use gpufile_model::protocol::paths::LOGIN_IMAGES;
+use gpufile_model::protocol::{Job, paths};
+use gpufile_model::secret::{NETRC, PRIVATE_CA};
+use gpufile_model::site;
+use gpufile_model::url::Mirrors;
 use itertools::Itertools;
 
-use super::{Builder, Task};
-use crate::fetch::{LOGIN_IMAGES, Mirrors, NETRC, PRIVATE_CA};
-use crate::site;
-use crate::steps::{Job, paths};
+use super::builder::{Builder, Task};
 
 impl Builder<'_> {
     /// As [`Builder::job`], with the network and what it takes to download. Secrets are always asked
@@ -38,6 +40,6 @@ impl Builder<'_> {
 
     /// Faulty rules have stopped the build before anything is planned.
     pub(super) fn mirrors(&self) -> Mirrors {
-        Mirrors::from_options(self.options).unwrap_or_default()
+        Mirrors::from_build_args(&self.options.build_args).unwrap_or_default()
     }
 }

@@ -1,16 +1,14 @@
 //! The layers of the packages that we make.
 
 use gpufile_llb::llb::{Mount, State};
+use gpufile_model::component::Component;
+use gpufile_model::package::Record;
+use gpufile_model::protocol::{Job, PackageJob, paths};
+use gpufile_model::request::Origin;
+use gpufile_model::resolution::{Build, Prebuilt, Stack};
 
+use super::builder::{Builder, Task};
 use super::layers::Layer;
-use super::{Builder, Task};
-use crate::components::Component;
-use crate::components::compiled::Build;
-use crate::components::prebuilt::Prebuilt;
-use crate::distro::Record;
-use crate::request::Origin;
-use crate::resolve::Stack;
-use crate::steps::{Job, package, paths};
 
 impl Builder<'_> {
     pub(super) fn package_build(&self, stack: &Stack, build: &Build, installed: &State) -> Layer {
@@ -24,7 +22,7 @@ impl Builder<'_> {
         let Prebuilt { component, version, asset, packages } = prebuilt;
         let action = format_args!("unpack the release packages of {component} {version}");
         let task = Task::new(stack.platform, action, Some((*component).into())).in_parts();
-        let folder = self.fetch([(package::ASSET.to_owned(), asset.clone())].into(), &task);
+        let folder = self.fetch([(paths::ASSET.to_owned(), asset.clone())].into(), &task);
         self.package(stack, *component, packages.clone(), (Origin::Release, &folder), &task)
     }
 
@@ -39,8 +37,7 @@ impl Builder<'_> {
         let Stack { platform, family, .. } = *stack;
         let description = format!("{component} {}", stack.versions[&component]);
         let names = packages.iter().map(|record| record.name.clone()).collect();
-        let job =
-            package::Job { platform, family, layout: stack.layout.clone(), component, packages, origin };
+        let job = PackageJob { platform, family, layout: stack.layout.clone(), component, packages, origin };
         let outputs = self
             .job(&Job::Package(job), task)
             .mount(paths::INPUT, Mount::read_only(input))

@@ -1,13 +1,13 @@
 //! How a repaired source list gets into the image.
 
 use gpufile_llb::llb::{FileAction, Mount, State};
+use gpufile_model::arch::Arch;
+use gpufile_model::package::{FileContents, ImageFile};
+use gpufile_model::pinned_image::PinnedImage;
+use gpufile_model::problem::Key;
+use gpufile_model::protocol::{Job, paths};
 
-use super::{Builder, Task};
-use crate::arch::Arch;
-use crate::distro::{FileContents, ImageFile};
-use crate::image_name::PinnedImage;
-use crate::problem::Key;
-use crate::steps::{Job, paths};
+use super::builder::{Builder, Task};
 
 impl Builder<'_> {
     pub(super) fn repair(&self, file: &ImageFile, base: &PinnedImage, platform: Arch) -> FileAction {

@@ -1,20 +1,19 @@
-//! The steps that resolve. Each leaves a [`crate::steps::Outcome`].
+//! The steps that resolve. Each leaves an [`gpufile_model::protocol::Outcome`].
 
 use std::collections::BTreeMap;
 
 use gpufile_llb::llb::{Exec, Mount, Sharing, State};
+use gpufile_model::arch::Arch;
+use gpufile_model::download::LoginImage;
+use gpufile_model::pinned_image::PinnedImage;
+use gpufile_model::problem::Key;
+use gpufile_model::protocol::{Job, LISTED_IMAGE_VARIABLE, Needs, SelectJob, ToolchainJob, paths};
+use gpufile_model::resolution::Toolchain;
 
-use super::{Builder, Task};
-use crate::arch::Arch;
-use crate::fetch::{LISTED_IMAGE_VARIABLE, LoginImage};
-use crate::image_name::PinnedImage;
-use crate::problem::Key;
-use crate::resolve::distro::Needs;
-use crate::resolve::{Toolchain, select, toolchain};
-use crate::steps::{Job, paths};
+use super::builder::{Builder, Task};
 
 impl Builder<'_> {
-    pub fn select(&self, job: &select::Job, bases: &BTreeMap<Arch, PinnedImage>) -> State {
+    pub fn select(&self, job: &SelectJob, bases: &BTreeMap<Arch, PinnedImage>) -> State {
         let task = Task::new("resolve", "choose versions", None);
         // A cache of its own, because resolving afresh empties a step's caches.
         let command = self.resolving_job(&Job::Select(job.clone()), &task);
@@ -25,7 +24,7 @@ impl Builder<'_> {
         command.run(&State::scratch(), self.step(&task)).at(paths::OUT)
     }
 
-    pub fn list_toolchain(&self, job: &toolchain::Job) -> State {
+    pub fn list_toolchain(&self, job: &ToolchainJob) -> State {
         let task = Task::new("toolchain", "list packages", None);
         // It is Debian's, with at most a site's few changes, so its mount needs no care.
         let image = self.image(&job.image, &job.platform.platform(), None).with_layers(1);

@@ -7,15 +7,15 @@ use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::Inputs;
 use gpufile_llb::llb::{Image, Step};
 use gpufile_llb::{SourceFile, pb};
+use gpufile_model::arch::Arch;
+use gpufile_model::lock::Lock;
+use gpufile_model::recipe::Recipe;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::arch::Arch;
-use crate::lock::Lock;
-use crate::recipe::Recipe;
 
-const LOCK: &str = include_str!("../lock/format-1.lock");
+const LOCK: &str = include_str!("../../../model/src/lock/format-1.lock");
 
 /// Starts from text each time, so that no two plans share a hash table.
 fn planned(recipe: &str, entry: usize, can_merge: bool) -> Result<(pb::Definition, String), Problem> {

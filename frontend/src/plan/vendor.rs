@@ -1,16 +1,15 @@
 //! The layers of what vendors have compiled: NVIDIA's packages and archives, and UCX's releases.
 
 use gpufile_llb::llb::{Mount, State};
+use gpufile_model::component::Component;
+use gpufile_model::problem::Key;
+use gpufile_model::protocol::{Borrowed, ExtractJob, Job, Purpose, paths};
+use gpufile_model::request::Request;
+use gpufile_model::resolution::{Archive, Stack};
 use itertools::Itertools;
 
+use super::builder::{Builder, Task};
 use super::layers::{Layer, Unpacking, placed, with_receipts};
-use super::{Builder, Task};
-use crate::components::Component;
-use crate::problem::Key;
-use crate::request::Request;
-use crate::resolve::{Archive, Stack};
-use crate::steps::unpack::{Borrowed, Purpose};
-use crate::steps::{Job, extract, paths};
 
 impl Builder<'_> {
     /// Components share no layer, so that changing one leaves the others' digests alone.
@@ -56,7 +55,7 @@ impl Builder<'_> {
     pub(super) fn archive_layers(&self, stack: &Stack, vendor: &[Layer]) -> Vec<Layer> {
         let layer = |archive: &Archive| {
             let task = Task::new(stack.platform, format_args!("unpack {}", archive.name()), Some(Key::Base));
-            let job = extract::Job {
+            let job = ExtractJob {
                 archive: archive.clone(),
                 layout: stack.layout.clone(),
                 links: stack.setup.links.clone(),

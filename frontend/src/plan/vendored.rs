@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use gpufile_llb::llb::{Exec, Mount, State};
+use gpufile_model::protocol::{Job, paths};
+use gpufile_model::resolution::Resolved;
 use itertools::Itertools;
 
-use super::{Builder, Task};
-use crate::resolve::Resolved;
-use crate::steps::{Job, paths};
+use super::builder::{Builder, Task};
 
 pub const VENDOR_CONTEXT: &str = "gpufile-vendor";
 /// In that context, the files by their checksums.

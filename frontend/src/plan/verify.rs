@@ -2,22 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use gpufile_llb::docker::ImageConfig;
 use gpufile_llb::llb::{Exec, Mount, State};
+use gpufile_model::arch::Arch;
+use gpufile_model::catalog::may_be_archived;
+use gpufile_model::checks::{Blame, Settings};
+use gpufile_model::component::Component;
+use gpufile_model::flavor::Flavor;
+use gpufile_model::protocol::{Job, VerifyJob, paths};
+use gpufile_model::request::Request;
+use gpufile_model::resolution::Resolved;
+use gpufile_oci::ImageConfig;
 
-use super::{Builder, Task, starting_config};
-use crate::arch::Arch;
-use crate::components::Component;
-use crate::request::{Flavor, Request};
-use crate::resolve::Resolved;
-use crate::steps::{Job, paths};
-use crate::verify::{self, Blame, Settings};
+use super::builder::{Builder, Task};
+use super::config::starting_config;
 
 impl Builder<'_> {
     /// The report on any image.
     pub fn check_image(&self, image: &State, config: &ImageConfig, platform: Arch) -> State {
-        let job =
-            verify::Job { settings: Settings::of(&starting_config(config, None), platform), blame: None };
+        let job = VerifyJob { settings: Settings::of(&starting_config(config, None), platform), blame: None };
         self.check(job, &image.clone().with_layers(config.layers()), |command| command)
     }
 
@@ -34,7 +36,7 @@ impl Builder<'_> {
             && contents.packages.is_empty()
             && request.env.is_empty()
             && contents.flavor != Flavor::Devel;
-        let is_for_repairs = !resolved.stack.repairs.is_empty() || request.base.may_be_archived();
+        let is_for_repairs = !resolved.stack.repairs.is_empty() || may_be_archived(&request.base);
         if asks_nothing && is_for_repairs && resolved.rebuild.is_none() {
             return None;
         }
@@ -44,13 +46,13 @@ impl Builder<'_> {
         };
         let asked = self.asked(request, &resolved.stack, config);
         let settings = Settings { asked, ..Settings::of(config, platform) };
-        let job = verify::Job { settings, blame: Some(blame) };
+        let job = VerifyJob { settings, blame: Some(blame) };
         let base = self.base(&resolved.base, platform).with_layers(base_config.layers());
         let base = self.whole_image(&base, Mount::read_only);
-        Some(self.check(job, filesystem, |command| command.mount(verify::BASE_MOUNT, base)))
+        Some(self.check(job, filesystem, |command| command.mount(paths::BASE_MOUNT, base)))
     }
 
-    fn check(&self, job: verify::Job, image: &State, add_mounts: impl FnOnce(Exec) -> Exec) -> State {
+    fn check(&self, job: VerifyJob, image: &State, add_mounts: impl FnOnce(Exec) -> Exec) -> State {
         let task = task(job.settings.platform);
         let command =
             self.job(&Job::Verify(job), &task).mount(paths::INPUT, self.whole_image(image, Mount::read_only));

@@ -25,7 +25,7 @@ pub(super) fn source(url: &str) -> Result<Option<Source>, BuildError> {
             Ok(())
         };
         let in_full = |prefix| format!("{prefix}{}", value.strip_prefix(prefix).unwrap_or(&value));
-        let is_on = value.is_empty() || super::options::is_true(&value);
+        let is_on = value.is_empty() || crate::options::is_true(&value);
         match &*key {
             "ref" => choose(&mut revision, value.to_string())?,
             "tag" => choose(&mut revision, in_full("refs/tags/"))?,

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use gpufile_oci::ContextKey;
 use prost::Message;
 
-use crate::docker::ContextKey;
 use crate::{Digest, Platform, pb};
 
 const SCHEME: &str = "docker-image://";

@@ -6,13 +6,14 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use buildkit_proto::moby::buildkit::v1::frontend as api;
 use futures_util::future::try_join_all;
+use gpufile_oci::{ContextKey, ImageConfig};
 use serde_json::{Value, json};
 
 use super::confinement::{Confinement, given_images};
 use super::withheld::Withheld;
 use super::{BuildError, BuildResult, Gateway};
-use crate::docker::{ContextKey, ImageConfig, Options};
 use crate::llb::State;
+use crate::options::Options;
 use crate::pb;
 
 const CAPABILITIES_OPTION: &str = "frontend.caps";

@@ -5,7 +5,6 @@
 
 mod confinement;
 mod delegation;
-mod error;
 mod result;
 mod transport;
 mod withheld;
@@ -16,14 +15,16 @@ use buildkit_proto::moby::buildkit::v1::frontend as api;
 use buildkit_proto::moby::buildkit::v1::frontend::llb_bridge_client::LlbBridgeClient;
 pub use confinement::Confinement;
 pub use delegation::Delegation;
-pub use error::BuildError;
 use futures_util::future::try_join;
+use gpufile_oci::ImageConfig;
 use prost::Message;
 pub use result::{BuildResult, BuiltImage};
 use tonic::transport::Channel;
 
-use crate::docker::{ImageConfig, Options};
+pub use crate::error::BuildError;
 use crate::llb::{FileAction, ResolveMode, State, Step};
+use crate::options::Options;
+use crate::platform;
 use crate::{Digest, Location, Platform, pb};
 
 /// The daemon writes the definition of the frontend's own filesystem here.
@@ -80,8 +81,9 @@ impl Gateway {
             try_join(client.clone().ping(api::PingRequest {}), client.inputs(api::InputsRequest {})).await?;
         let (pong, inputs) = (pong.into_inner(), inputs.into_inner().definitions);
         let build_platform = pong.workers.first().and_then(|worker| worker.platforms.first());
-        let build_platform =
-            build_platform.ok_or_else(|| BuildError::new("the daemon has no worker"))?.into();
+        let build_platform = platform::from_message(
+            build_platform.ok_or_else(|| BuildError::new("the daemon has no worker"))?,
+        );
         let listed = pong.llb_caps.into_iter().chain(pong.frontend_api_caps);
         let capabilities = listed.filter(|cap| cap.enabled).map(|cap| cap.id).collect();
         Ok(Self {
@@ -129,7 +131,7 @@ impl Gateway {
     ) -> Result<ResolvedImage, BuildError> {
         let request = api::ResolveImageConfigRequest {
             r#ref: reference.to_owned(),
-            platform: Some(platform.into()),
+            platform: Some(platform::to_message(platform)),
             resolve_mode: self.resolve_mode.as_str().to_owned(),
             log_name: step_name,
             ..Default::default()
@@ -149,7 +151,7 @@ impl Gateway {
         const OCI_LAYOUT: i32 = 1;
         let request = api::ResolveImageConfigRequest {
             r#ref: reference.to_owned(),
-            platform: Some(platform.into()),
+            platform: Some(platform::to_message(platform)),
             log_name: step_name,
             resolver_type: OCI_LAYOUT,
             session_id: session.to_owned(),

@@ -1,11 +1,11 @@
 use std::collections::HashMap;
 
 use buildkit_proto::moby::buildkit::v1::frontend as api;
+use gpufile_oci::ImageConfig;
 use serde_json::json;
 
 use super::Solved;
 use crate::Platform;
-use crate::docker::ImageConfig;
 
 /// The image for one platform.
 #[derive(Debug, Clone)]

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use prost::Message;
 
 use super::encode::encode;
+use crate::platform;
 use crate::{Digest, Location, Platform, pb};
 
 /// A filesystem: one output of an operation, or the empty one. Cloning is cheap.
@@ -64,7 +65,7 @@ impl Inputs {
     pub fn into_vertex(self, operation: pb::op::Op, platform: Option<&Platform>, step: Step) -> Arc<Vertex> {
         let bytes = encode(pb::Op {
             inputs: self.0.iter().map(Output::as_input).collect(),
-            platform: platform.map(Into::into),
+            platform: platform.map(platform::to_message),
             constraints: Some(pb::WorkerConstraints::default()),
             op: Some(operation),
         });

@@ -1,0 +1,90 @@
+//! Whether a CUDA release, or a build of a library, runs on the driver and GPUs that a recipe names.
+
+use crate::catalog::{CATALOG, Driver};
+use crate::component::Component;
+use crate::problem::{Key, Problem};
+use crate::request::Contents;
+use crate::version::Version;
+
+pub fn check(contents: &Contents, cuda: &Version) -> Result<(), Problem> {
+    if let Some(driver) = &contents.driver {
+        let refusal = match Driver::oldest_for(cuda) {
+            Some(needed) if driver.is_at_least(needed) => None,
+            Some(needed) => Some(format!("CUDA {cuda} needs driver {needed} or later, not {driver}")),
+            None => Some(format!("this gpufile does not know which driver CUDA {cuda} needs")),
+        };
+        refusal.map_or(Ok(()), |message| Err(Problem::new(Key::Driver, message)))?;
+    }
+    for gpu in &contents.gpus {
+        let supported = &CATALOG.gpus[&gpu.capability()];
+        if cuda.series() < supported.from {
+            return Err(Problem::new(
+                Key::Gpus,
+                format!("{gpu} needs CUDA {} or later, not {cuda}", supported.from),
+            ));
+        }
+        if let Some(last) = supported.until.filter(|&last| cuda.major() > last) {
+            return Err(Problem::new(Key::Gpus, format!("{gpu} needs CUDA {last} or earlier, not {cuda}")));
+        }
+    }
+    Ok(())
+}
+
+/// Judges a library in an image with `cuda`. `made_for` is the series that its build names, if any.
+pub fn check_library(
+    contents: &Contents,
+    library: Component,
+    version: &Version,
+    made_for: Option<&Version>,
+    cuda: &Version,
+) -> Result<(), Problem> {
+    let limits = CATALOG.library_hardware.get(&library);
+    for gpu in &contents.gpus {
+        let refuse = |why: String| Err(Problem::new(Key::Gpus, format!("{gpu} needs {why}")));
+        let mut drops = limits.iter().flat_map(|limits| limits.oldest_gpu.range(..=version));
+        if let Some((dropped_in, _)) = drops.find(|(_, oldest)| gpu.capability() < **oldest) {
+            return refuse(format!("{library} older than {dropped_in}, not {version}"));
+        }
+        let first = limits.and_then(|limits| limits.first_version.range(..=gpu.capability()).next_back());
+        if let Some((_, first)) = first.filter(|(_, first)| version < *first) {
+            return refuse(format!("{library} {first} or later, not {version}"));
+        }
+        let first_cuda = &CATALOG.gpus[&gpu.first_of_generation()].from;
+        if let Some(made_for) = made_for.filter(|made_for| *made_for < first_cuda) {
+            return refuse(format!(
+                "{library} built for CUDA {first_cuda} or later, and {version} is built for {made_for}"
+            ));
+        }
+    }
+    let runs_like_cuda = limits.is_some_and(|limits| limits.any_driver_of_major);
+    if let (Some(driver), Some(made_for)) = (&contents.driver, made_for)
+        && !runs_like_cuda
+        && may_outrun_driver(contents, made_for, cuda)
+    {
+        let message =
+            format!("{library} {version} is built for CUDA {made_for}, which is newer than driver {driver}");
+        return Err(Problem::new(Key::Driver, message));
+    }
+    Ok(())
+}
+
+/// Whether a build is for a later CUDA than the image's, and no `driver` says that the hosts have it.
+fn may_outrun_driver(contents: &Contents, made_for: &Version, cuda: &Version) -> bool {
+    let reported = contents.driver.as_ref().and_then(Driver::reports);
+    *made_for > cuda.series() && reported.is_none_or(|reported| reported < made_for)
+}
+
+pub fn later_build_warning(
+    contents: &Contents,
+    library: Component,
+    version: &Version,
+    made_for: &Version,
+    cuda: &Version,
+) -> Option<Problem> {
+    let series = cuda.series();
+    let message = format!(
+        "{library} {version} is built for CUDA {made_for}, as no build for {series} or earlier fits; \
+         it may need a newer driver than {series} does"
+    );
+    may_outrun_driver(contents, made_for, cuda).then(|| Problem::new(library, message))
+}

@@ -1,0 +1,188 @@
+//! NVIDIA's package repositories, and which of their builds go with a CUDA release.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::arch::Arch;
+use crate::catalog::CATALOG;
+use crate::package::{Available, Family, OsRelease, PackageVersion, VendorRepository};
+use crate::problem::Problem;
+use crate::version::Version;
+
+/// What NVIDIA's addresses call a distro, such as `ubuntu2004`, if it serves its kind at all.
+pub fn folder(os: &OsRelease) -> Option<String> {
+    let distros = &CATALOG.nvidia.distros;
+    // Rebuilds of RHEL share its version numbers; other derived distros have their own.
+    let folder = distros.get(&os.id).or_else(|| distros.get(os.like.iter().find(|like| *like == "rhel")?))?;
+    let mut numbers = os.version.split('.');
+    let (major, minor) = (numbers.next()?, numbers.next().unwrap_or_default());
+    Some(folder.replace("{major}", major).replace("{minor}", minor))
+}
+
+pub fn cuda_repository(folder: &str, family: Family, arch: Arch) -> VendorRepository {
+    let nvidia = &CATALOG.nvidia;
+    let key = nvidia.own_keys.get(folder).unwrap_or(nvidia.keys.get(family));
+    VendorRepository {
+        url: address(&nvidia.url, folder, family, arch),
+        key: key.clone(),
+        file: family.repository_file("cuda"),
+    }
+}
+
+pub fn machine_learning_repository(folder: &str, family: Family, arch: Arch) -> VendorRepository {
+    let frozen = &CATALOG.nvidia.machine_learning;
+    VendorRepository {
+        url: address(&frozen.url, folder, family, arch),
+        key: frozen.key.clone(),
+        file: family.repository_file("nvidia-ml"),
+    }
+}
+
+pub fn is_machine_learning(url: &str) -> bool {
+    let template = &CATALOG.nvidia.machine_learning.url;
+    template.split_once("{distro}").is_some_and(|(start, _)| url.starts_with(start))
+}
+
+fn address(template: &str, folder: &str, family: Family, arch: Arch) -> String {
+    let arch = if (family, arch) == (Family::Deb, Arch::Ppc64le) { arch.deb() } else { arch.nvidia() };
+    template.replace("{distro}", folder).replace("{arch}", arch)
+}
+
+/// A repository whose index has been read.
+pub struct Source {
+    pub repository: VendorRepository,
+    /// The key that signed it, in ASCII armour.
+    pub armoured_key: String,
+}
+
+/// All of NVIDIA's packages for one distro and platform.
+pub struct Repository {
+    pub family: Family,
+    /// The repositories among their origins that the image's own package manager can use.
+    pub sources: Vec<Source>,
+    /// The addresses that turned out to have no repository.
+    pub absent: Vec<String>,
+    /// About the entries that could not be read.
+    pub warnings: Vec<Problem>,
+    /// Each name's builds, oldest first.
+    packages: BTreeMap<String, Vec<Available>>,
+}
+
+impl Repository {
+    pub fn new(family: Family) -> Self {
+        Self {
+            family,
+            sources: Vec::new(),
+            absent: Vec::new(),
+            warnings: Vec::new(),
+            packages: BTreeMap::new(),
+        }
+    }
+
+    /// Of two entries for one build, the first usable one is kept.
+    pub fn extend(&mut self, index: Vec<Available>) {
+        for package in index {
+            self.packages.entry(package.record.name.clone()).or_default().push(package);
+        }
+        for builds in self.packages.values_mut() {
+            builds.sort_by_key(|build| build.download.is_err());
+            builds.sort_by(|a, b| self.family.compare(&a.record.version, &b.record.version));
+            builds.dedup_by(|later, earlier| later.record.version == earlier.record.version);
+        }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.packages.contains_key(name)
+    }
+
+    /// Oldest first.
+    pub fn named(&self, name: &str) -> &[Available] {
+        self.packages.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Available> {
+        self.packages.values().flatten()
+    }
+}
+
+/// How well a build suits a CUDA release, worst first, by how many minor releases lie between them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// Built for a later minor release. From CUDA 11 that runs, but it may need a later driver.
+    Later(Reverse<u32>),
+    /// Built for this release or an earlier one.
+    Made(Reverse<u32>),
+}
+
+impl Fit {
+    pub const WORST: Self = Self::Later(Reverse(u32::MAX));
+    pub const BEST: Self = Self::Made(Reverse(0));
+}
+
+/// None if the build cannot work with this release.
+pub fn fit(build: &PackageVersion, cuda: &Version) -> Option<Fit> {
+    build.cuda_tag().map_or(Some(Fit::BEST), |tag| fit_of_tag(&tag, cuda))
+}
+
+pub fn fit_of_tag(tag: &Version, cuda: &Version) -> Option<Fit> {
+    let compatible = tag.major() == cuda.major() && (cuda.major() >= 11 || tag.minor() == cuda.minor());
+    let distance = Reverse(tag.minor().abs_diff(cuda.minor()));
+    compatible.then_some(if tag.minor() <= cuda.minor() { Fit::Made(distance) } else { Fit::Later(distance) })
+}
+
+/// One build of a library such as cuDNN.
+#[derive(Clone)]
+pub struct Offer {
+    pub version: Version,
+    pub fit: Fit,
+    pub build: PackageVersion,
+    /// The names of its two packages.
+    pub runtime: String,
+    pub devel: String,
+}
+
+/// The builds of a library that suit `cuda`, oldest first. One without its headers is not offered, so
+/// that a prefix means the same version in every flavor.
+pub fn offers(repository: &Repository, runtime: &str, devel: &str, cuda: &Version) -> Vec<Offer> {
+    let mut offers = Vec::new();
+    for build in repository.named(runtime).iter().map(|package| &package.record.version) {
+        let Some((version, fit)) = build.upstream().zip(fit(build, cuda)) else { continue };
+        if repository.named(devel).iter().any(|package| package.record.version == *build) {
+            let (runtime, devel) = (runtime.into(), devel.into());
+            offers.push(Offer { version, fit, build: build.clone(), runtime, devel });
+        }
+    }
+    offers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_distro_finds_its_folder_and_key() {
+        let key = |os_release: &str, family, arch| {
+            let repository = cuda_repository(&folder(&OsRelease::parse(os_release))?, family, arch);
+            Some(repository.url.split_once("/repos/")?.1.to_owned() + &repository.key)
+        };
+        let ubuntu = "ID=ubuntu\nID_LIKE=debian\nVERSION_ID=\"20.04\"";
+        let alma = "ID=\"almalinux\"\nID_LIKE=\"rhel centos fedora\"\nVERSION_ID=\"8.10\"";
+        assert_eq!(key(ubuntu, Family::Deb, Arch::Arm64).unwrap(), "ubuntu2004/sbsa/3bf863cc.pub");
+        assert_eq!(key(ubuntu, Family::Deb, Arch::Ppc64le).unwrap(), "ubuntu2004/ppc64el/3bf863cc.pub");
+        assert_eq!(key(alma, Family::Rpm, Arch::Ppc64le).unwrap(), "rhel8/ppc64le/D42D0685.pub");
+        assert_eq!(
+            key("ID=debian\nVERSION_ID=13", Family::Deb, Arch::Amd64).unwrap(),
+            "debian13/x86_64/8793F200.pub"
+        );
+        assert_eq!(key("ID=linuxmint\nID_LIKE=ubuntu\nVERSION_ID=21", Family::Deb, Arch::Amd64), None);
+    }
+
+    #[test]
+    fn minor_releases_mix_only_from_cuda_11() {
+        let fit = |build: &str, cuda: &str| fit(&build.into(), &cuda.parse().unwrap());
+        assert_eq!(fit("8.9.7.29-1+cuda12.2", "12.4.1"), Some(Fit::Made(Reverse(2))));
+        assert_eq!(fit("8.9.7.29-1+cuda12.2", "12.0.1"), Some(Fit::Later(Reverse(2))));
+        assert_eq!(fit("8.9.7.29-1+cuda12.2", "11.8.0"), None);
+        assert_eq!(fit("7.6.5.32-1.cuda10.1", "10.2.89"), None);
+    }
+}

@@ -1,0 +1,25 @@
+//! Questions for the real apt or dnf.
+
+use serde::{Deserialize, Serialize};
+
+use super::metadata::{Record, Requirement};
+use crate::arch::Arch;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Query {
+    pub arch: Arch,
+    /// Our packages, which count as installed.
+    pub ours: Vec<Record>,
+    /// Those of ours that are not compiled yet, so that their provided libraries are unknown.
+    pub uncompiled: Vec<String>,
+    /// The base's packages that count as gone.
+    pub remove: Vec<String>,
+    pub wishes: Vec<Wish>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Wish {
+    pub requirements: Vec<Requirement>,
+    /// If not, the files are wanted for a tree of their own, whatever the base has.
+    pub onto_base: bool,
+}

@@ -1,0 +1,19 @@
+//! yum's and dnf's settings for a vendor's repository.
+
+use crate::package::image_file::ImageFile;
+use crate::package::repository::VendorRepository;
+
+pub fn repository_file(name: &str) -> String {
+    format!("/etc/yum.repos.d/{name}.repo")
+}
+
+pub fn repository_files(repository: &VendorRepository, armoured_key: &str) -> Vec<ImageFile> {
+    let id = repository.file.rsplit('/').next().unwrap_or_default().trim_end_matches(".repo");
+    let suffix = if id == "cuda" { String::new() } else { format!("-{id}") };
+    let key = format!("/etc/pki/rpm-gpg/RPM-GPG-KEY-NVIDIA{suffix}");
+    let settings = format!(
+        "[{id}]\nname={id}\nbaseurl={}\nenabled=1\ngpgcheck=1\ngpgkey=file://{key}\n",
+        repository.url
+    );
+    vec![ImageFile::text(key, armoured_key), ImageFile::text(&repository.file, settings)]
+}

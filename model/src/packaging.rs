@@ -1,0 +1,43 @@
+//! The packages that we make of a component, whoever compiled their files.
+
+use crate::catalog::{CATALOG, OwnPackage};
+use crate::component::Component;
+use crate::package::{Family, Record, Relation};
+use crate::toolkit;
+use crate::version::Version;
+
+pub fn all(component: Component, family: Family) -> &'static [OwnPackage] {
+    CATALOG.sources[&component].packages.get(family)
+}
+
+/// What a package database will say about each of the `shipped` packages.
+pub fn records(
+    component: Component,
+    version: &Version,
+    shipped: &[String],
+    cuda: Option<&Version>,
+    family: Family,
+) -> Vec<Record> {
+    let version = family.own_version(version);
+    let at_our_version = |name: &String| Relation::exactly(name, version.clone());
+    let record = |package: &OwnPackage| {
+        let needs = package.needs.iter();
+        let needs =
+            needs.map(|name| if shipped.contains(name) { at_our_version(name) } else { Relation::any(name) });
+        let runtime = cuda.filter(|_| package.cuda);
+        let runtime = runtime.map(|cuda| Relation::any(format!("cuda-cudart-{}", toolkit::suffix(cuda))));
+        Record {
+            name: package.name.clone(),
+            version: version.clone(),
+            requires: needs.chain(runtime).map(Into::into).collect(),
+            provides: package.replaces.iter().map(at_our_version).collect(),
+        }
+    };
+    all(component, family).iter().filter(|package| shipped.contains(&package.name)).map(record).collect()
+}
+
+/// The packages, besides those of our own names, that cannot stay in an image which gets our build.
+pub fn displaced<'a>(component: Component, family: Family) -> impl Iterator<Item = &'a String> {
+    let replaced = all(component, family).iter().flat_map(|package| &package.replaces);
+    replaced.chain(CATALOG.sources[&component].tied.get(family))
+}

@@ -1,0 +1,103 @@
+//! What the user wants, whichever way they said it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gpufile_oci::{Digest, ImageName};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, VariantNames};
+
+use crate::arch::Arch;
+use crate::catalog::{Driver, Gpu};
+use crate::component::Component;
+use crate::flavor::Flavor;
+use crate::package::Relation;
+use crate::template::Template;
+use crate::url::Address;
+use crate::version::Wanted;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Request {
+    pub base: ImageName,
+    #[serde(flatten)]
+    pub contents: Contents,
+    /// In order: a value can read the image's variables, and so the ones before it.
+    pub env: IndexMap<String, Template>,
+    pub labels: BTreeMap<String, String>,
+}
+
+impl Request {
+    /// An image as it is, or as it was.
+    pub fn just(base: ImageName) -> Self {
+        Self { base, contents: Contents::default(), env: IndexMap::new(), labels: BTreeMap::new() }
+    }
+}
+
+/// The part of a request that decides which files go on top of the base.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Contents {
+    pub flavor: Flavor,
+    /// Versions must agree across these, whether or not they are being built.
+    pub platforms: BTreeSet<Arch>,
+    pub components: BTreeMap<Component, ComponentRequest>,
+    pub packages: Vec<Relation>,
+    /// The oldest host driver to run on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub driver: Option<Driver>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub gpus: BTreeSet<Gpu>,
+}
+
+/// Where a component's binaries come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Origin {
+    Release,
+    Source,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ComponentRequest {
+    pub version: Wanted,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Origin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<Address>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub configure: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub libraries: Option<Vec<String>>,
+    #[serde(default, rename = "static", skip_serializing_if = "Option::is_none")]
+    pub keep_static: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compat: Option<bool>,
+}
+
+impl ComponentRequest {
+    pub fn has_own_source(&self) -> bool {
+        self.url.is_some() || self.sha256.is_some()
+    }
+
+    /// Whether it has options that only a compile can honour.
+    pub fn has_build_options(&self) -> bool {
+        self.has_own_source() || !self.configure.is_empty()
+    }
+}
+
+impl From<Wanted> for ComponentRequest {
+    fn from(version: Wanted) -> Self {
+        Self {
+            version,
+            from: None,
+            url: None,
+            sha256: None,
+            configure: Vec::new(),
+            libraries: None,
+            keep_static: None,
+            compat: None,
+        }
+    }
+}

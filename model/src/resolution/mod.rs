@@ -1,0 +1,131 @@
+//! All that an image is made of: the result of resolving a request.
+
+mod packaged;
+pub mod satisfaction;
+mod setup;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::packaged::{Build, CudaSysroot, Prebuilt};
+use self::satisfaction::BaseFacts;
+pub use self::setup::{ENTRYPOINT, Setup};
+use crate::arch::Arch;
+use crate::component::{Component, Versions};
+use crate::download::Download;
+use crate::layout::Layout;
+use crate::package::{Family, ImageFile, PackageFile, Record, Relation};
+use crate::pinned_image::PinnedImage;
+use crate::problem::Problem;
+use crate::tags::{Extraction, Rebuild};
+
+/// All that planning needs for one platform. Nothing in it can change behind its checksum.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Resolved {
+    pub base: PinnedImage,
+    /// The deleted image that `base` and part of the stack stand in for.
+    pub rebuild: Option<Rebuild>,
+    pub stack: Stack,
+    pub distro: DistroFiles,
+    /// Only if something is compiled.
+    pub toolchain: Option<Toolchain>,
+}
+
+impl Resolved {
+    /// Whether the base had to be rebuilt or repaired.
+    pub fn replaces_base(&self) -> bool {
+        self.rebuild.is_some() || !self.stack.repairs.is_empty()
+    }
+}
+
+/// Our own choices for one platform.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stack {
+    pub platform: Arch,
+    pub family: Family,
+    /// Not every lock has them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<BaseFacts>,
+    pub layout: Layout,
+    /// Only the distro's rpms can lose it: `rpm --justdb` would record our packages' files as installed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub omits_documentation: bool,
+    pub versions: Versions,
+    /// In the order of installation.
+    pub vendor: Vec<VendorPackage>,
+    pub archives: Vec<Archive>,
+    pub builds: Vec<Build>,
+    pub prebuilt: Vec<Prebuilt>,
+    /// The base's packages that ours take the place of.
+    pub remove: Vec<String>,
+    /// Written over the base before anything else.
+    pub repairs: Vec<ImageFile>,
+    pub setup: Setup,
+    /// About its fallbacks, for the builds from a lock.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
+}
+
+impl Stack {
+    /// The names of the packages that we make.
+    pub fn own_packages(&self) -> impl Iterator<Item = &String> {
+        let prebuilt = self.prebuilt.iter().flat_map(|prebuilt| &prebuilt.packages);
+        self.builds.iter().flat_map(|build| &build.packages).chain(prebuilt.map(|record| &record.name))
+    }
+
+    /// The source archive or release that a component's packages are made from.
+    pub fn upstream_file(&self, component: Component) -> Option<&Download> {
+        let source = self.builds.iter().find(|build| build.component == component).map(|build| &build.source);
+        source.or(self
+            .prebuilt
+            .iter()
+            .find(|release| release.component == component)
+            .map(|release| &release.asset))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct VendorPackage {
+    /// What brought it in; none for the recipe's `packages`.
+    pub component: Option<Component>,
+    #[serde(flatten)]
+    pub file: PackageFile,
+    /// The deb that it becomes, if the file is another distro's rpm.
+    pub borrowed: Option<Record>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Archive {
+    #[serde(flatten)]
+    pub download: Download,
+    pub extract: Vec<Extraction>,
+}
+
+impl Archive {
+    pub fn name(&self) -> &str {
+        self.download.url.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct DistroFiles {
+    /// What our packages need.
+    pub before: Vec<PackageFile>,
+    /// The recipe's `packages`, which may need ours.
+    pub after: Vec<PackageFile>,
+    pub sysroot: Vec<PackageFile>,
+    /// As [`Stack::warnings`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
+    /// What the request needs, and apt or dnf found under another name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub provided: Vec<Relation>,
+}
+
+/// An image for the builder's own architecture, and packages to unpack over it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Toolchain {
+    pub platform: Arch,
+    pub image: PinnedImage,
+    pub layout: Layout,
+    pub files: Vec<PackageFile>,
+}

@@ -1,0 +1,79 @@
+//! The packages that a request names, itself or through a component and its flavor.
+
+use itertools::Itertools;
+
+use crate::catalog::{CATALOG, DistroPackages, PerFamily};
+use crate::component::Component;
+use crate::flavor::Flavor;
+use crate::package::{Family, Relation, Requirement};
+use crate::problem::Key;
+use crate::request::{ComponentRequest, Contents};
+use crate::resolution::Stack;
+use crate::tags::Rebuild;
+use crate::toolkit;
+use crate::version::{Version, Wanted};
+
+pub struct Demand {
+    /// The part of the request that makes it.
+    pub key: Key,
+    pub requirement: Requirement,
+}
+
+/// Of the stack, only its family and versions count.
+pub fn demands(contents: &Contents, stack: &Stack, rebuild: Option<&Rebuild>) -> Vec<Demand> {
+    let (family, flavor) = (stack.family, contents.flavor);
+    let mut demands = Vec::new();
+    let mut add = |key: Key, requirements: Vec<Requirement>| {
+        demands.extend(requirements.into_iter().map(|requirement| Demand { key: key.clone(), requirement }));
+    };
+    let of_distro = |list: &PerFamily<DistroPackages>| list.get(family).0.clone();
+    for wanted in &contents.packages {
+        add(Key::Package(wanted.name.clone()), vec![wanted.clone().into()]);
+    }
+    for (&component, request) in &contents.components {
+        let requirements = match (component, stack.versions.get(&component)) {
+            (Component::Cuda, Some(version)) => of_cuda(request, flavor, version, family),
+            (Component::RdmaCore, _) if request.version == Wanted::Distro => {
+                let devel = (flavor == Flavor::Devel).then_some(&CATALOG.distro_rdma.devel);
+                [&CATALOG.distro_rdma.runtime].into_iter().chain(devel).flat_map(of_distro).collect()
+            }
+            (Component::RdmaCore | Component::Ucx, _) => made_by_us(component, flavor, family),
+            // Their packages' names follow from NVIDIA's index.
+            _ => Vec::new(),
+        };
+        add(component.into(), requirements);
+    }
+    if flavor == Flavor::Devel && rebuild.is_none_or(|rebuild| rebuild.flavor != Flavor::Devel) {
+        add(Key::Base, of_distro(&CATALOG.compilers));
+    }
+    demands
+}
+
+fn of_cuda(
+    request: &ComponentRequest,
+    flavor: Flavor,
+    version: &Version,
+    family: Family,
+) -> Vec<Requirement> {
+    let catalog = &CATALOG.cuda;
+    let flavors = if version.major() <= 8 { &catalog.flavors_of_8 } else { &catalog.flavors };
+    let mut names = Vec::new();
+    for (_, lists) in flavors.range(..=flavor) {
+        names.extend(lists.tools.required.iter().cloned());
+        names.extend(lists.libraries.required.iter().filter(|_| request.libraries.is_none()).cloned());
+    }
+    let of_library = |name: &String| catalog.library_packages[&Flavor::Runtime].replace("{name}", name);
+    names.extend(request.libraries.iter().flatten().map(of_library));
+    names.extend((request.compat == Some(true)).then(|| catalog.compat.clone()));
+    let requirement = |names: &String| {
+        let spelt = toolkit::spell(names, version, family);
+        Requirement(spelt.split('|').map(|name| Relation::any(name.trim())).collect_vec())
+    };
+    names.iter().map(requirement).collect()
+}
+
+fn made_by_us(component: Component, flavor: Flavor, family: Family) -> Vec<Requirement> {
+    let all = CATALOG.sources[&component].packages.get(family).iter();
+    let wanted = all.filter(|package| !package.cuda && package.flavor.is_none_or(|first| flavor >= first));
+    wanted.map(|package| Relation::any(&package.name).into()).collect()
+}

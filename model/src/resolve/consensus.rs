@@ -1,0 +1,209 @@
+//! One version of a component for all targets of a build.
+//!
+//! Each target is resolved, and cached, on its own. It tells what else it could have taken, so that those
+//! which differ can be resolved again with a version that suits them all.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::agreement::everywhere;
+use super::start::Start;
+use super::vendor::Choice;
+use crate::arch::Arch;
+use crate::catalog::CATALOG;
+use crate::component::{Component, LIBRARIES};
+use crate::nvidia::{cuda, hardware};
+use crate::package::Family;
+use crate::problem::{Problem, listed};
+use crate::request::Contents;
+use crate::resolution::DistroFiles;
+use crate::version::{Version, Wanted};
+
+/// The libraries that exist depend on the CUDA release, so that is settled first.
+pub const ROUNDS: [&[Component]; 2] = [&[Component::Cuda], &LIBRARIES];
+
+/// The versions of a component that a target can have on all of its platforms.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Possible {
+    /// Its base has this one, which stays.
+    Held(Version),
+    /// The best first, which is the one that it took.
+    Offered(Vec<Version>),
+}
+
+pub type Possibilities = BTreeMap<Component, Possible>;
+
+/// One target of a build.
+pub struct Party<'a> {
+    /// What messages call it.
+    pub name: &'a str,
+    pub contents: &'a Contents,
+    pub possible: &'a Possibilities,
+}
+
+#[derive(Debug)]
+pub struct Disagreement {
+    /// The place of the party whose line is to blame.
+    pub party: usize,
+    pub problem: Problem,
+}
+
+impl Possible {
+    fn taken(&self) -> Option<&Version> {
+        match self {
+            Self::Held(version) => Some(version),
+            Self::Offered(versions) => versions.first(),
+        }
+    }
+}
+
+impl Party<'_> {
+    /// Parties for which this is the same get the same version.
+    fn way_of_asking(&self, component: Component) -> Option<(&Wanted, Option<&Version>)> {
+        let wanted = &self.contents.components.get(&component)?.version;
+        let cuda = self.possible.get(&Component::Cuda).and_then(Possible::taken);
+        if component.takes_any_of_base(wanted)
+            && matches!(self.possible.get(&component), Some(Possible::Held(_)))
+        {
+            return None;
+        }
+        Some((wanted, cuda.filter(|_| component != Component::Cuda)))
+    }
+
+    /// Its contents with every version written out, so that a later index moves no other.
+    fn taking(&self, agreed: &BTreeMap<Component, Version>) -> Contents {
+        let mut contents = self.contents.clone();
+        for (component, request) in &mut contents.components {
+            let Some(offered @ Possible::Offered(_)) = self.possible.get(component) else { continue };
+            // Another CUDA has other libraries.
+            let own = offered.taken().filter(|_| !agreed.contains_key(&Component::Cuda));
+            if let Some(version) = agreed.get(component).or(own) {
+                request.version = Wanted::Prefix(version.clone());
+            }
+        }
+        contents
+    }
+}
+
+fn held(component: Component, starts: &BTreeMap<Arch, Start>) -> Option<&Version> {
+    starts.values().find_map(|start| start.holds.get(&component))
+}
+
+/// A library that the base has on some platforms only is wanted in that version on the others.
+pub fn following_bases(contents: &Contents, starts: &BTreeMap<Arch, Start>) -> Contents {
+    let mut contents = contents.clone();
+    for library in LIBRARIES {
+        let is_lacking = starts.values().any(|start| !start.holds.contains_key(&library));
+        if let Some((request, held)) = contents.components.get_mut(&library).zip(held(library, starts))
+            && is_lacking
+            && request.version.accepts(held)
+        {
+            request.version = Wanted::Prefix(held.clone());
+        }
+    }
+    contents
+}
+
+/// What `choice` took of NVIDIA's components, and what else it could have.
+pub fn possibilities(contents: &Contents, starts: &BTreeMap<Arch, Start>, choice: &Choice) -> Possibilities {
+    let mut possible = Possibilities::new();
+    if let Some(release) = choice.releases.values().next() {
+        let of_cuda = match contents.components.get(&Component::Cuda) {
+            Some(request) if held(Component::Cuda, starts).is_none() => {
+                let existing =
+                    choice.releases.iter().map(|(&arch, it)| (arch, cuda::releases(it.repository)));
+                let suits = |version: &Version| {
+                    request.version.accepts(version) && hardware::check(contents, version).is_ok()
+                };
+                Possible::Offered(everywhere(&existing.collect()).into_iter().rev().filter(suits).collect())
+            }
+            _ => Possible::Held(release.version.clone()),
+        };
+        possible.insert(Component::Cuda, of_cuda);
+    }
+    for library in LIBRARIES {
+        let offered = choice.libraries.get(&library).map(|chosen| Possible::Offered(chosen.ranked.clone()));
+        let of_library = held(library, starts).cloned().map(Possible::Held).or(offered);
+        possible.extend(of_library.map(|versions| (library, versions)));
+    }
+    possible
+}
+
+/// For each party that has to give way on one of `components`, the contents to resolve in place of its own.
+pub fn settle(components: &[Component], parties: &[Party]) -> Result<Vec<Option<Contents>>, Disagreement> {
+    let concession = |(place, party): (usize, &Party)| {
+        let mut agreed = BTreeMap::new();
+        for &component in components {
+            let version = common_version(component, party, parties);
+            let version = version.map_err(|problem| Disagreement { party: place, problem })?;
+            let taken = party.possible.get(&component).and_then(Possible::taken);
+            agreed
+                .extend(version.filter(|version| Some(*version) != taken).map(|it| (component, it.clone())));
+        }
+        Ok((!agreed.is_empty()).then(|| party.taking(&agreed)))
+    };
+    parties.iter().enumerate().map(concession).collect()
+}
+
+/// None if the party has no choice to make.
+fn common_version<'a>(
+    component: Component,
+    party: &Party<'a>,
+    parties: &[Party],
+) -> Result<Option<&'a Version>, Problem> {
+    let (Some(way), Some(Possible::Offered(own))) =
+        (party.way_of_asking(component), party.possible.get(&component))
+    else {
+        return Ok(None);
+    };
+    let alike = parties.iter().filter(|other| other.way_of_asking(component) == Some(way));
+    let alike = alike.filter_map(|other| Some((other.name, other.possible.get(&component)?))).collect_vec();
+    let (mut held, mut offers) = (BTreeSet::new(), Vec::new());
+    for (_, possible) in &alike {
+        match possible {
+            Possible::Held(version) => drop(held.insert(version)),
+            Possible::Offered(versions) => offers.push(versions),
+        }
+    }
+    // A base may state only the start of its version. Bases that differ were chosen to.
+    let suits_the_bases =
+        |version: &Version| held.is_empty() || held.iter().any(|held| version.starts_with(held));
+    let worst_rank = |version: &Version| {
+        let mut ranks = offers.iter().map(|versions| versions.iter().position(|other| other == version));
+        ranks.fold_options(0, usize::max)
+    };
+    let ranked = own.iter().filter(|version| suits_the_bases(version));
+    let ranked = ranked.filter_map(|version| Some((worst_rank(version)?, Reverse(version))));
+    match ranked.min() {
+        Some((_, Reverse(version))) => Ok(Some(version)),
+        None => Err(no_common_version(component, way.0, &alike)),
+    }
+}
+
+fn no_common_version(component: Component, wanted: &Wanted, alike: &[(&str, &Possible)]) -> Problem {
+    let mut lists = alike.iter().map(|(name, possible)| match possible {
+        Possible::Held(version) => format!("the base of {name} has {version}"),
+        Possible::Offered(versions) => format!("{name} can have {}", listed(versions.iter().sorted())),
+    });
+    let message = format!(
+        "no one version of {component} {wanted} suits all targets of this build: {}. \
+         If they are meant to differ, give each its own version",
+        lists.join("; ")
+    );
+    Problem::new(component, message)
+}
+
+/// Whether listings from one distro have different versions of its rdma-core, as those of two days may.
+pub fn distro_rdma_differs<'a>(listings: impl IntoIterator<Item = (Family, &'a DistroFiles)>) -> bool {
+    let mut versions = BTreeMap::<_, BTreeSet<_>>::new();
+    for (family, files) in listings {
+        let runtime = CATALOG.distro_rdma.runtime.get(family).0.iter().flat_map(|any| &any.0);
+        for file in runtime.filter_map(|wanted| files.before.iter().find(|file| file.name == wanted.name)) {
+            versions.entry(&file.name).or_default().insert(file.version.upstream());
+        }
+    }
+    versions.values().any(|versions| versions.len() > 1)
+}

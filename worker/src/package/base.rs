@@ -1,0 +1,59 @@
+//! What a base image is, read from its files.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use gpufile_model::layout::Layout;
+use gpufile_model::package::{Family, OsRelease, Record};
+use gpufile_model::problem::{Key, Problem};
+
+use super::{deb, rpm};
+use crate::fs;
+use crate::fs::Root;
+
+pub struct Base<'a> {
+    pub root: Root<'a>,
+    pub os: OsRelease,
+    pub family: Family,
+    pub layout: Layout,
+    pub installed: Vec<Record>,
+}
+
+impl<'a> Base<'a> {
+    pub fn read(path: &'a Path) -> Result<Self> {
+        let root = Root(path);
+        let os = read_os_release(root);
+        // Either family can have the other's tools installed, so the distro's own word comes first.
+        let is_debian = os.id == "debian" || os.like.iter().any(|like| like == "debian");
+        let (family, installed, filters) = match (deb::database::exists(root), rpm::database::find(root)) {
+            (has_dpkg, Some(database)) if !(has_dpkg && is_debian) => {
+                (Family::Rpm, rpm::database::installed(&database)?, Vec::new())
+            }
+            (true, _) => (Family::Deb, deb::database::installed(root)?, deb::database::path_filters(root)?),
+            (false, _) => bail!(Problem::new(
+                Key::Base,
+                "the base has neither a dpkg nor an rpm database; build on Ubuntu, Debian or a RHEL-like image"
+            )),
+        };
+        Ok(Self { root, os, family, layout: fs::read_layout(root, filters)?, installed })
+    }
+
+    pub fn omits_documentation(&self) -> bool {
+        self.family == Family::Rpm && rpm::database::omits_documentation(self.root)
+    }
+
+    pub fn package(&self, name: &str) -> Option<&Record> {
+        self.installed.iter().find(|record| record.name == name)
+    }
+}
+
+pub fn read_os_release(root: Root) -> OsRelease {
+    let text = root.read("/etc/os-release").or_else(|_| root.read("/usr/lib/os-release"));
+    // CentOS 6 predates that file.
+    let from_banner = || {
+        let version =
+            root.read("/etc/centos-release").ok()?.split_once("release ")?.1.split(' ').next()?.to_owned();
+        Some(OsRelease { id: "centos".into(), like: vec!["rhel".into()], version })
+    };
+    text.ok().map(|text| OsRelease::parse(&text)).or_else(from_banner).unwrap_or_default()
+}

@@ -1,0 +1,116 @@
+//! Makes debs: of files that we package ourselves, and hollow ones for files that came out of an rpm.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::Result;
+use gpufile_model::arch::Arch;
+use gpufile_model::package::Record;
+use gpufile_model::shell::Script;
+
+use super::archive::{Builder, assemble};
+use super::list_field;
+use crate::fs::{Attributes, Kind, Listed, Role, under};
+use crate::package::receipt::Moment;
+use crate::package::{Parcel, checksums};
+
+/// dpkg's script for each of rpm's, the action on which it runs, and the number that rpm would pass.
+const SCRIPTS: [(&str, &str, &[Moment], &str); 4] = [
+    ("preinst", "install", &[Moment::BeforeAll, Moment::Before], "1"),
+    ("postinst", "configure", &[Moment::After, Moment::AfterAll], "1"),
+    ("prerm", "remove", &[Moment::BeforeRemoval], "0"),
+    ("postrm", "remove", &[Moment::AfterRemoval], "0"),
+];
+
+pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
+    let mut data = directories(parcel.files.iter().flat_map(|file| Path::new(file).parent()))?;
+    let (mut bytes, mut conffiles) = (0, String::new());
+    for file in parcel.files {
+        let source = under(parcel.root, Path::new(file));
+        let metadata = source.symlink_metadata()?;
+        if metadata.is_symlink() {
+            data.add(Path::new(file), Kind::Symlink(&fs::read_link(source)?), &Attributes::root(0o777))?;
+        } else {
+            data.add_file(file, metadata.permissions().mode() & 0o777, &fs::read(source)?)?;
+            bytes += metadata.len();
+            conffiles.extend(file.starts_with("/etc/").then(|| format!("{file}\n")));
+        }
+    }
+    let mut control = control(parcel.record, parcel.replaces, parcel.arch, bytes, parcel.made)?;
+    if !conffiles.is_empty() {
+        control.add_file("conffiles", 0o644, conffiles.as_bytes())?;
+    }
+    assemble(control, data)
+}
+
+/// `listing` is what was written under `root`.
+pub fn hollow(
+    record: &Record,
+    arch: Arch,
+    listing: &[Listed],
+    scriptlets: &[(Moment, String)],
+    root: &Path,
+) -> Result<Vec<u8>> {
+    let folders = listing.iter().flat_map(|Listed { path, role, .. }| {
+        if role.is_directory() { Some(Path::new(path)) } else { Path::new(path).parent() }
+    });
+    let mut data = directories(folders)?;
+    let (mut bytes, mut checksums) = (0, String::new());
+    for Listed { path, role, attributes } in listing {
+        match role {
+            Role::Directory | Role::Parent => {}
+            Role::Symlink(target) => {
+                data.add(Path::new(path), Kind::Symlink(Path::new(target)), attributes)?
+            }
+            Role::File | Role::HardLink(_) => {
+                data.add_file(path, attributes.access.mode, &[])?;
+                let file = under(root, Path::new(path));
+                bytes += file.metadata()?.len();
+                checksums += &format!("{}  {}\n", checksums::of_file(&file)?, &path[1..]);
+            }
+        }
+    }
+    let mut control = control(record, &[], arch, bytes, "repackaged from NVIDIA's rpm")?;
+    control.add_file("md5sums", 0o644, checksums.as_bytes())?;
+    for (name, action, moments, count) in SCRIPTS {
+        let mut script = Script::new();
+        script.run_then(["test", action], r#"= "$1" || exit 0"#);
+        let mut bodies = scriptlets
+            .iter()
+            .filter(|(moment, body)| moments.contains(moment) && !body.trim().is_empty())
+            .peekable();
+        if bodies.peek().is_some() {
+            // To rpm, most failures of a script are warnings.
+            bodies.for_each(|(_, body)| _ = script.run_then(["bash", "-c", body, name, count], "|| true"));
+            control.add_file(name, 0o755, format!("#!/bin/sh\n{script}").as_bytes())?;
+        }
+    }
+    assemble(control, data)
+}
+
+/// A data archive that starts with these folders and their parents.
+fn directories<'a>(folders: impl Iterator<Item = &'a Path>) -> Result<Builder> {
+    let mut data = Builder::new();
+    for directory in folders.flat_map(Path::ancestors).collect::<BTreeSet<_>>() {
+        data.add(directory, Kind::Directory, &Attributes::root(0o755))?;
+    }
+    Ok(data)
+}
+
+fn control(record: &Record, replaces: &[String], arch: Arch, bytes: u64, made: &str) -> Result<Builder> {
+    let fields = [
+        format!("Package: {}\nVersion: {}\nArchitecture: {}\n", record.name, record.version, arch.deb()),
+        format!("Maintainer: gpufile\nInstalled-Size: {}\n", bytes.div_ceil(1024)),
+        list_field("Depends", &record.requires),
+        list_field("Provides", &record.provides),
+        list_field("Conflicts", replaces),
+        list_field("Replaces", replaces),
+        format!("Description: {}, {made} by gpufile\n", record.name),
+    ];
+    let mut control = Builder::new();
+    control.add_file("control", 0o644, fields.concat().as_bytes())?;
+    control.add_file("triggers", 0o644, b"activate-noawait ldconfig\n")?;
+    Ok(control)
+}

@@ -1,0 +1,66 @@
+//! What a release's packages hold, and what that needs in order to load.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use gpufile_model::catalog::CATALOG;
+use gpufile_model::component::Component;
+use gpufile_model::layout::{Layout, PathFilter};
+use gpufile_model::package::Family;
+
+use crate::elf::Binary;
+use crate::fs::{Allowance, Kind, Tree, read_tar, under};
+use crate::own_packages::Files;
+use crate::{own_packages, package};
+
+const DEB_MAGIC: &[u8] = b"!<arch>";
+
+/// Writes the files that we ship under `root`.
+pub fn unpack(component: Component, family: Family, asset: &Path, root: &Path) -> Result<Files> {
+    let releases = CATALOG.sources[&component].releases.as_ref().context("it has no release packages")?;
+    let libraries = releases.library_directory.get(family);
+    let kept = releases.keep.iter().map(|pattern| PathFilter::Include(pattern.replace("{lib}", libraries)));
+    let filters: Vec<_> = [PathFilter::Exclude("*".into())].into_iter().chain(kept).collect();
+    let mut tree = Tree::new(root, &Layout::default())?.trimming(&filters)?;
+    let mut file = BufReader::new(File::open(asset)?);
+    if file.fill_buf()?.starts_with(DEB_MAGIC) {
+        package::unpack(family, asset, &mut tree)?;
+    } else {
+        read_tar(file, Allowance::for_archive(asset.metadata()?.len()), |member| {
+            let name = member.name.display().to_string();
+            if let Kind::File(contents) = member.kind
+                && name.ends_with(&format!(".{family}"))
+                && !name.contains("-debug")
+            {
+                let mut package = tempfile::NamedTempFile::new()?;
+                io::copy(contents, &mut package)?;
+                package::unpack(family, package.path(), &mut tree)
+                    .with_context(|| format!("cannot unpack {name}"))?;
+            }
+            Ok(())
+        })?;
+    }
+    tree.finish()?;
+    own_packages::assign_files(component, family, root, libraries)
+}
+
+#[derive(Default)]
+pub struct Imports {
+    pub sonames: BTreeSet<String>,
+    pub symbol_versions: BTreeSet<String>,
+}
+
+impl Imports {
+    pub fn of(root: &Path, files: &[String]) -> Result<Self> {
+        let mut imports = Self::default();
+        for path in files.iter().map(|file| under(root, Path::new(file))).filter(|path| !path.is_symlink()) {
+            let Some(binary) = Binary::read(&File::open(path)?) else { continue };
+            imports.sonames.extend(binary.needed);
+            imports.symbol_versions.extend(binary.needed_versions.into_iter().map(|(_, version)| version));
+        }
+        Ok(imports)
+    }
+}

@@ -1,0 +1,75 @@
+//! Keeps `/usr/local/cuda` at the image's CUDA, whatever the base has there and whichever packages join it.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use gpufile_model::package::ImageFile;
+use gpufile_model::shell::Script;
+use gpufile_model::toolkit;
+use gpufile_model::toolkit::{COMPILER, LINK};
+use gpufile_model::version::Version;
+
+use crate::cuda_home;
+use crate::fs::{Root, under};
+use crate::package::Receipt;
+
+pub struct Links<'a> {
+    below: Root<'a>,
+    /// None for an image without a toolkit.
+    home: Option<String>,
+    /// The series that have libraries behind a link of the base's, or in a new package.
+    series: BTreeSet<Version>,
+}
+
+impl<'a> Links<'a> {
+    /// Without a `cuda` of the stack's, the base's toolkit stays in place.
+    pub fn new(below: Root<'a>, cuda: Option<&Version>) -> Self {
+        let of_base = || Some(cuda_home::linked_home(below)?.to_str()?.to_owned());
+        let mut links =
+            Self { below, home: cuda.map(toolkit::home).or_else(of_base), series: BTreeSet::new() };
+        let targets = links.names().into_iter().filter_map(|link| below.resolve(link).ok());
+        links.series = targets.filter_map(|folder| toolkit::series_at(&folder)).collect();
+        links
+    }
+
+    fn own_series(&self) -> Option<Version> {
+        toolkit::series_at(Path::new(self.home.as_ref()?))
+    }
+
+    fn names(&self) -> Vec<String> {
+        [LINK.to_owned()].into_iter().chain(self.own_series().as_ref().map(toolkit::major_link)).collect()
+    }
+
+    pub fn add(&mut self, receipt: &Receipt) {
+        let homes = receipt.listing.iter().filter_map(|entry| entry.path.strip_suffix("/lib64"));
+        self.series.extend(homes.filter_map(|home| toolkit::series_at(Path::new(home))));
+    }
+
+    /// No package's script puts a link in place of a folder. One that holds a toolkit cannot be mixed with ours.
+    pub fn make_way(&self) -> Script {
+        let is_folder = under(self.below.0, Path::new(LINK)).symlink_metadata().is_ok_and(|it| it.is_dir());
+        let is_toolkit = cuda_home::linked_home(self.below).is_some() || self.below.find(COMPILER).is_some();
+        self.home
+            .as_deref()
+            .filter(|_| is_folder && !is_toolkit)
+            .map_or_else(Script::new, toolkit::merge_into)
+    }
+
+    pub fn take_back(&self) -> Script {
+        let Some(home) = &self.home else { return Script::new() };
+        let mut script = toolkit::lead(&self.names(), home);
+        script.run_then(["test", "-e", LINK], "||").run_then(["test", "!", "-d", home], "||");
+        script.run(["ln", "-s", "--", home, LINK]);
+        script
+    }
+
+    /// The loader finds another series only through the links, so it is told of each, after the image's own.
+    pub fn loader_settings(&self) -> Vec<ImageFile> {
+        let Some(own) = self.own_series() else { return Vec::new() };
+        let file = |other: &Version| {
+            let folders = format!("{}/lib64\n{}/lib64\n", toolkit::home(&own), toolkit::home(other));
+            ImageFile::text(format!("/etc/ld.so.conf.d/000_cuda-{other}.conf"), folders)
+        };
+        self.series.iter().filter(|series| **series != own).map(file).collect()
+    }
+}

@@ -1,0 +1,83 @@
+//! Writes the one script that has to run as the target, from the receipts of all layers.
+
+mod covered;
+mod links;
+mod stacked;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use gpufile_model::nvidia::cudnn;
+use gpufile_model::package::{FileContents, ImageFile, file_name};
+use gpufile_model::protocol::{RegisterJob, paths, settle};
+use gpufile_model::shell::Script;
+
+use self::covered::Covered;
+use self::links::Links;
+use self::stacked::Stacked;
+use crate::fs::Root;
+use crate::package::{Receipt, Registration};
+use crate::{holds, package};
+
+/// `below` is what the layers are stacked on.
+pub fn run(job: &RegisterJob, below: &Path, out: &Path) -> Result<()> {
+    let mut stack = Stacked::new(below, job.family);
+    let mut covered = Covered::new(Root(below), job.family, out)?;
+    let mut links = job.setup.links.clone();
+    let mut toolkit = Links::new(Root(below), job.cuda.as_ref());
+    let mut registrations = Vec::new();
+    for (number, (name, layer)) in job.packages.iter().chain(&job.archives).enumerate() {
+        let mut receipt = Receipt::read(&paths::receipts(*layer), name)?;
+        stack.add(name, *layer, &mut receipt)?;
+        toolkit.add(&receipt);
+        links.extend(receipt.listing.iter().filter_map(|entry| cudnn::plain_header(&entry.path)));
+        if number < job.packages.len() {
+            covered.add(name, &mut receipt)?;
+            let hollow = file_name(name, job.family);
+            fs::copy(Path::new(&paths::receipts(*layer)).join(&hollow), out.join(&hollow))?;
+            let hollow = format!("{}/{hollow}", paths::IN_IMAGE_FILES);
+            registrations.push(Registration { name: name.clone(), hollow, receipt });
+        }
+    }
+    let files = [job.setup.files.clone(), toolkit.loader_settings()].concat();
+    let mut update_cache = Script::new();
+    update_cache.code("ldconfig");
+    let parts = [
+        stack.restore_directories(),
+        covered.finish()?,
+        toolkit.make_way(),
+        if registrations.is_empty() { Script::new() } else { package::register(job.family, &registrations) },
+        finish(&links, &files, out)?,
+        holds::write(&job.holds, Root(below), job.family, out)?,
+        toolkit.take_back(),
+        update_cache,
+    ];
+    let script = parts.map(|part| part.to_string()).concat();
+    Ok(fs::write(out.join(paths::REGISTER_SCRIPT), settle::script(script))?)
+}
+
+/// Adds what the packages have not.
+fn finish(links: &BTreeMap<String, String>, files: &[ImageFile], out: &Path) -> Result<Script> {
+    let mut script = Script::new();
+    for (link, target) in links {
+        script.run_then(["test", "-e", link], "||").run(["ln", "-sfn", "--", target, link]);
+    }
+    for (number, file) in files.iter().enumerate() {
+        fs::write(out.join(number.to_string()), file.bytes()?)?;
+        let source = format!("{}/{number}", paths::IN_IMAGE_FILES);
+        match file.contents {
+            FileContents::Appended(_) => continue,
+            _ => script.run_then(["test", "-e", &file.path], "||").run([
+                "install",
+                "-D",
+                "-m",
+                &format!("{:o}", file.mode),
+                &source,
+                &file.path,
+            ]),
+        };
+    }
+    Ok(script)
+}
