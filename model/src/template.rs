@@ -1,15 +1,36 @@
-//! Text with `${NAME}` or `$NAME` in it. `$$` is a dollar sign.
+//! Text with placeholders: `{name}` in built-in data, and `${NAME}` or `$NAME` in a user's text.
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+/// Fills each `{name}` in built-in text. Values are not read again, and `${name}` is left for a shell.
+///
+/// # Panics
+/// If `values` lacks a name, which is a typo in the data.
+pub fn fill(text: &str, values: &[(&str, &str)]) -> String {
+    static PLACEHOLDER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(\$?)\{([A-Za-z][A-Za-z0-9_./-]*)\}").expect("the pattern is valid"));
+    let filled = PLACEHOLDER.replace_all(text, |found: &Captures<'_>| {
+        let (whole, [dollar, name]) = found.extract();
+        if !dollar.is_empty() {
+            return whole.to_owned();
+        }
+        let value = values.iter().find(|(known, _)| *known == name);
+        value.unwrap_or_else(|| panic!("`{text}` has the unknown placeholder `{whole}`")).1.to_owned()
+    });
+    filled.into_owned()
+}
 
 /// For other programs' variables, such as the loader's, which have no way to escape one.
 pub fn replace_variable(text: &str, name: impl fmt::Display, value: &str) -> String {
     text.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
 }
 
+/// A user's text with variables in it. `$$` is a dollar sign.
 #[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct Template(Vec<Piece>);
 
@@ -116,6 +137,18 @@ mod tests {
 
     fn expand(text: &str, value: &str) -> Result<String, String> {
         text.parse::<Template>()?.substitute(|name| (name == "A").then_some(value)).finish()
+    }
+
+    #[test]
+    fn placeholders_are_filled_once_and_other_braces_stay() {
+        let values = [("a", "{b}"), ("b", "2"), ("unused", "")];
+        assert_eq!(fill("{a}/{b}{b} ${a} {} {a,b} x{2}", &values), "{b}/22 ${a} {} {a,b} x{2}");
+    }
+
+    #[test]
+    #[should_panic(expected = "unknown placeholder `{verison}`")]
+    fn a_misspelt_placeholder_does_not_stay_in_the_text() {
+        fill("v{verison}", &[("version", "1")]);
     }
 
     #[test]
