@@ -123,35 +123,4 @@ driver:
 
 injected: ["libnvcudla.so*", "libnvdla_*", "libnvrm_*", "libnvsci*", "libnvidia-nscq.so*", "libdxcore.so"]
 
-components:
-  cuda:
-    - libcublas*
-    - libcudart.so*
-    - libcufft*
-    - libcufile*
-    - libcupti.so*
-    - libcurand.so*
-    - libcusolver*
-    - libcusparse.so*
-    - libnpp*
-    - libnvblas.so*
-    - libnvJitLink.so*
-    - libnvjpeg.so*
-    - libnvrtc*
-    - libnvToolsExt.so*
-  cudnn: ["libcudnn*"]
-  nccl: ["libnccl.so*"]
-  rdma-core: ["libibverbs.so*", "librdmacm.so*", "libibumad.so*", "libmlx[45].so*", "libefa.so*", "lib*-rdmav*.so", "ibv_*"]
-  ucx: ["libuc[mpst].so*", "libuc[mt]_*", "libucx_*", "ucx_*"]
-
 numbered-like-cuda: [libcudart, libcublas, libcublasLt, libnvrtc]
-
-ucx-modules:
-  - {name: uct_ib, since: "1.6", without: "UCX falls back to TCP"}
-  - {name: uct_rdmacm, since: "1.6", without: "UCX cannot connect through RDMA addresses"}
-  - {name: uct_cma, since: "1.6", without: "UCX copies twice between processes"}
-  - {name: uct_cuda, since: "1.6", cuda: true, without: "UCX cannot move GPU memory"}
-  - {name: ucm_cuda, since: "1.6", cuda: true, without: "UCX does not see GPU allocations"}
-  - {name: uct_ib_mlx5, since: "1.18", optional: true, without: "UCX drives ConnectX adapters more slowly"}
-
-main-provider: mlx5

@@ -1,4 +1,4 @@
-# NVIDIA's repositories, packages and hardware. `mod.rs` describes each field.
+# NVIDIA's repositories, packages and hardware. `model/src/catalog/mod.rs` describes each field.
 
 nvidia:
   url: https://developer.download.nvidia.com/compute/cuda/repos/{distro}/{arch}/
@@ -37,7 +37,6 @@ nvidia:
   borrowing: [linux/ppc64le]
   lender: rhel8
   not-borrowing: [ubuntu1604, ubuntu1804, rhel7, rhel8]
-  bundles: {ucx: /opt/hpcx/ucx}
 
 cuda:
   flavors:
@@ -108,8 +107,6 @@ cuda:
     runtime: lib{name}-{series} | cuda-{name}-{series} | lib{name}10
     devel: lib{name}-{dev}-{series} | cuda-{name}-{dev}-{series} | lib{name}-dev | lib{name}-devel
 
-cudnn-loads: [cublas, nvrtc]
-
 cuda-sysroot:
   required:
     - cuda-cudart-{series}
@@ -177,13 +174,3 @@ gpus:
   110: {from: "13.0"}
   120: {from: "12.8"}
   121: {from: "12.9"}
-
-# From cuDNN's support matrices and release notes, and NCCL's `makefiles/common.mk`.
-library-hardware:
-  cudnn:
-    oldest-gpu: {"8.9": 50, "9.11": 75}
-    first-version: {100: "9.7"}
-    any-driver-of-major: true
-  nccl:
-    oldest-gpu: {"2.5": 35, "2.28": 60}
-

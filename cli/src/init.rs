@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write, stdout};
 
 use anyhow::{Context, Result, bail};
 use gpufile_model::arch::Arch;
+use gpufile_model::component::{Component, Library};
 use gpufile_model::dockerfile::RECIPE_FILE;
 use gpufile_model::tags::Rebuild;
 use gpufile_model::version::Version;
@@ -17,30 +18,8 @@ const HEAD: &str = "\
 # Build it with: docker buildx build -f gpufile.yaml -t NAME .
 ";
 
-const STARTER: &str = "
-# Any deb- or rpm-based image, or an nvidia/cuda tag.
-base: ubuntu:22.04
-# base, runtime, or devel for compilers and headers.
-flavor: runtime
-
-# A version, the start of one, or `latest`.
-cuda: 12.4
-cudnn: 9
-# nccl: 2
-";
-
-const TAIL: &str = "
-# rdma-core: distro
-# ucx: 1.18
-# packages: [git, python3]
-# env:
-#   PATH: /opt/app/bin:${PATH}
-
-# Variants, chosen with --target.
-# targets:
-#   devel:
-#     flavor: devel
-";
+const STARTER: &str = concat!("\n", include_str!("starter-stack.yaml"));
+const TAIL: &str = concat!("\n", include_str!("starter-options.yaml"));
 
 #[derive(clap::Args)]
 pub struct InitArgs {
@@ -84,8 +63,14 @@ fn fits_components(rebuild: &Rebuild) -> bool {
 
 fn as_components(rebuild: &Rebuild) -> String {
     let Rebuild { tag, base, flavor, cuda, .. } = rebuild;
-    let library = |key| Some(format!("{key}: {}\n", version_of(rebuild, &format!("lib{key}"))?));
-    let libraries: String = ["cudnn", "nccl"].into_iter().filter_map(library).collect();
+    let line = |(component, library): (Component, &Library)| {
+        let version = library.prefixes.iter().find_map(|prefix| version_of(rebuild, prefix))?;
+        Some(format!(
+            "{component}: {version}
+"
+        ))
+    };
+    let libraries: String = Component::libraries().filter_map(line).collect();
     format!(
         "# The distro and versions of nvidia/cuda:{tag}.\n\
          # For its variables and entrypoint too, make that tag the base.\n\
@@ -99,7 +84,7 @@ fn as_components(rebuild: &Rebuild) -> String {
 
 fn as_base(Rebuild { tag, flavor, .. }: &Rebuild) -> String {
     format!(
-        "# This tag holds files that `cuda`, `cudnn` and `nccl` cannot name, so it is the base.\n\
+        "# This tag holds files that no component stands for, so it is the base.\n\
          # If the registry no longer has it, it is rebuilt from NVIDIA's packages.\n\
          base: nvidia/cuda:{tag}\n\
          flavor: {flavor}\n"

@@ -20,26 +20,13 @@ use std::process::ExitCode;
 use clap::Parser;
 use gpufile_frontend::gateway;
 use gpufile_model::protocol::DOWNLOAD_FAILED;
-use gpufile_model::recipe::SCHEMA;
+use gpufile_model::recipe::schema;
 use gpufile_worker::{FetchError, steps};
 
 use crate::init::InitArgs;
 use crate::recipe_commands::RecipeArgs;
 
-const EXAMPLES: &str = "\
-Builds need only the frontend image, not this command:
-  docker buildx build -f gpufile.yaml --platform linux/amd64,linux/ppc64le -t NAME --push .
-
-Examples:
-  gpufile tags '11.8*ubuntu*'
-  gpufile show 11.8.0-cudnn8-devel-ubuntu22.04 --platform linux/ppc64le
-  gpufile init 11.8.0-cudnn8-devel-ubuntu22.04
-  gpufile check gpufile.yaml
-  gpufile show gpufile.yaml --target devel --build-arg CUDA=12.4 --json
-  gpufile lock --platform linux/amd64,linux/ppc64le
-  gpufile lock --update cudnn
-  gpufile vendor offline
-  gpufile verify NAME --platform linux/ppc64le";
+const EXAMPLES: &str = include_str!("examples.txt").trim_ascii_end();
 
 #[derive(Parser)]
 #[command(name = "gpufile", version, about, after_help = EXAMPLES)]
@@ -98,7 +85,7 @@ pub fn main() -> ExitCode {
         Command::Lock(lock) => lock.run(),
         Command::Vendor(vendor) => vendor.run(),
         Command::Verify(verify) => verify.run(),
-        Command::Schema => io::stdout().write_all(SCHEMA.as_bytes()).map_err(Into::into),
+        Command::Schema => io::stdout().write_all(schema().as_bytes()).map_err(Into::into),
         Command::Frontend => gateway::serve(),
         Command::Step { .. } => steps::run(),
         Command::AptMethod => gpufile_worker::serve_apt(),

@@ -10,7 +10,6 @@ use gpufile_model::errand::Errand;
 use gpufile_model::nvidia::requirement::VARIABLE;
 use gpufile_model::problem::listed;
 use gpufile_oci::ImageName;
-use strum::IntoEnumIterator;
 
 use crate::buildx::{Buildx, Occasion};
 use crate::table::table;
@@ -49,12 +48,12 @@ fn describe(Report { platform, stack, driver, older_drivers, findings, .. }: &Re
     let held = |component| match stack.get(&component) {
         Some(Some(version)) => version.to_string(),
         Some(None) => "of unknown version".to_owned(),
-        None if component == Component::RdmaCore && has(Component::Nccl) => {
-            "none, so NCCL uses TCP between hosts".to_owned()
-        }
-        None => "none".to_owned(),
+        None => match stack.keys().find_map(|other| other.definition().verify.without.get(&component)) {
+            Some(consequence) => format!("none, so {consequence}"),
+            None => "none".to_owned(),
+        },
     };
-    let without_driver = if has(Component::Cuda) { "unknown for this CUDA" } else { "none needed" };
+    let without_driver = if has(Component::CUDA) { "unknown for this CUDA" } else { "none needed" };
     let driver = driver.as_ref().map_or(without_driver.to_owned(), |driver| format!("{driver} or later"));
 
     let mut rows = vec![("platform".to_owned(), platform.to_string())];

@@ -19,7 +19,7 @@ pub fn choose_version(
     request: &ComponentRequest,
     site: &Site,
 ) -> Result<Version, Problem> {
-    let version_parts = CATALOG.sources[&component].version_parts;
+    let version_parts = component.source().version_parts;
     match &request.version {
         Wanted::Prefix(whole) if request.has_own_source() || whole.parts().len() == version_parts => {
             Ok(whole.clone())
@@ -34,20 +34,25 @@ pub fn choose_version(
 
 /// Whether the request is compiled on any base, so that no release package is looked for.
 pub fn is_certain(component: Component, request: &ComponentRequest) -> bool {
-    let Some(source) = CATALOG.sources.get(&component) else { return false };
+    let Some(source) = &component.definition().source else { return false };
     let must_compile = request.from == Some(Origin::Source) || request.has_build_options();
     request.version != Wanted::Distro && (must_compile || source.releases.is_none())
 }
 
 pub fn known_sources(component: Component, site: &Site) -> BTreeMap<&Version, Digest> {
-    let all = CATALOG.sources[&component]
-        .checksums
-        .iter()
-        .chain(site.sources.get(&component).into_iter().flatten());
+    let all = component.source().checksums.iter().chain(site.sources.get(&component).into_iter().flatten());
     all.map(|(version, sha256)| (version, *sha256)).collect()
 }
 
 pub fn no_such_version(component: Component, wanted: &Wanted, place: &str, site: &Site) -> Problem {
     let known = listed(known_sources(component, site).keys());
     Problem::new(component, format!("{component} {wanted} does not exist{place}. Known versions: {known}"))
+}
+
+/// Whether a distro's package belongs in the sysroot that `component` is compiled with. Other components'
+/// stay out, so that adding one compiles nothing else again.
+pub fn is_in_sysroot_of(component: Component, package: &str) -> bool {
+    let involved = component.all_dependencies().into_iter().chain([component]);
+    let mut sources = involved.filter_map(|component| component.definition().source.as_ref());
+    CATALOG.sysroot.keep.matches(package) || sources.any(|source| source.sysroot_keep.matches(package))
 }

@@ -15,6 +15,7 @@ pub mod flavor;
 pub mod holds;
 pub mod layout;
 pub mod limits;
+pub mod lists;
 pub mod lock;
 pub mod nvidia;
 pub mod package;

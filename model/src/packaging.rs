@@ -1,13 +1,12 @@
 //! The packages that we make of a component, whoever compiled their files.
 
-use crate::catalog::{CATALOG, OwnPackage};
-use crate::component::Component;
+use crate::component::{Component, OwnPackage};
 use crate::package::{Family, Record, Relation};
 use crate::toolkit;
 use crate::version::Version;
 
 pub fn all(component: Component, family: Family) -> &'static [OwnPackage] {
-    CATALOG.sources[&component].packages.get(family)
+    component.source().packages.get(family)
 }
 
 /// What a package database will say about each of the `shipped` packages.
@@ -39,5 +38,5 @@ pub fn records(
 /// The packages, besides those of our own names, that cannot stay in an image which gets our build.
 pub fn displaced<'a>(component: Component, family: Family) -> impl Iterator<Item = &'a String> {
     let replaced = all(component, family).iter().flat_map(|package| &package.replaces);
-    replaced.chain(CATALOG.sources[&component].tied.get(family))
+    replaced.chain(component.source().tied.get(family))
 }

@@ -10,6 +10,7 @@ use strum::{EnumString, VariantNames};
 use crate::arch::Arch;
 use crate::catalog::{Driver, Gpu};
 use crate::component::Component;
+use crate::component::OfDistro;
 use crate::flavor::Flavor;
 use crate::package::Relation;
 use crate::template::Template;
@@ -46,6 +47,14 @@ pub struct Contents {
     pub driver: Option<Driver>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub gpus: BTreeSet<Gpu>,
+}
+
+impl Contents {
+    /// The components that are left to the distro, with its packages for them.
+    pub fn of_distro(&self) -> impl Iterator<Item = (Component, &'static OfDistro)> + '_ {
+        let named = self.components.iter().filter(|(_, request)| request.version == Wanted::Distro);
+        named.filter_map(|(&component, _)| Some((component, component.definition().distro.as_ref()?)))
+    }
 }
 
 /// Where a component's binaries come from.

@@ -27,7 +27,6 @@ use futures_util::FutureExt;
 use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::{BuildError, BuildResult, Delegation, Gateway};
 use gpufile_llb::llb::ResolveMode;
-use gpufile_model::catalog::CATALOG;
 use gpufile_model::dockerfile::Kind;
 use gpufile_model::errand::Errand;
 

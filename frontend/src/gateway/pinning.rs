@@ -75,7 +75,7 @@ impl Locker<'_> {
         }
         let mut versions = live.stack.iter().flat_map(|stack| stack.versions.clone()).collect::<Versions>();
         // The tag decides CUDA's version.
-        versions.remove(&Component::Cuda);
+        versions.remove(&Component::CUDA);
         let mut contents = want.contents.clone().unwrap_or_default();
         narrow(&mut contents, &versions);
         let rebuilt = self.pins(keeper, &[want], &contents, true).await.and_then(|mut all| {

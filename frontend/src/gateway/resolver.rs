@@ -87,7 +87,7 @@ impl<'a> Resolver<'a> {
     ) -> Result<Warned<Proposal>, Failure> {
         let start = |BaseImage { config, rebuild, .. }: &BaseImage| {
             let mut holds = Component::all_held_by(&starting_config(config, rebuild.as_ref()));
-            holds.extend(rebuild.iter().map(|rebuild| (Component::Cuda, rebuild.cuda.clone())));
+            holds.extend(rebuild.iter().map(|rebuild| (Component::CUDA, rebuild.cuda.clone())));
             Start { holds, rebuild: rebuild.clone(), runtime: None }
         };
         let job = SelectJob {

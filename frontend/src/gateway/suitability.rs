@@ -35,7 +35,7 @@ impl Stacks<'_> {
             return Ok(());
         }
         let chosen = selections.values().flat_map(|selection| &selection.stack.versions);
-        for (&component, version) in chosen.filter(|(component, _)| component.build_script().is_none()) {
+        for (&component, version) in chosen.filter(|(component, _)| component.is_from_nvidia()) {
             let wanted = contents.components.get(&component).map(|request| &request.version);
             if let Some(wanted) = wanted.filter(|wanted| **wanted != Wanted::Prefix(version.clone())) {
                 let message = format!(

@@ -44,7 +44,7 @@ fn expected(component: Component, request: Option<&ComponentRequest>, stack: &St
         return Expected { version: written, is_new: false };
     };
     let runtime = format!("cuda-cudart-{}", toolkit::suffix(chosen));
-    if component == Component::Cuda && !stack.vendor.iter().any(|package| package.file.name == runtime) {
+    if component == Component::CUDA && !stack.vendor.iter().any(|package| package.file.name == runtime) {
         // Of a base's CUDA, any release will do that the recipe's words cover.
         return Expected { version: written.max(Some(chosen.series())), is_new: false };
     }

@@ -24,7 +24,7 @@ const SCRIPT_FOLDER: &str = "/.gpufile/script";
 /// The release that a stack installs or adds to.
 fn own_cuda(resolved: &Resolved) -> Option<&Version> {
     let rebuilt = resolved.rebuild.as_ref().map(|rebuild| &rebuild.cuda);
-    resolved.stack.versions.get(&Component::Cuda).or(rebuilt)
+    resolved.stack.versions.get(&Component::CUDA).or(rebuilt)
 }
 
 impl Builder<'_> {

@@ -77,7 +77,7 @@ impl Builder<'_> {
         layers.extend(
             toolchain.iter().flat_map(|toolchain| self.compile_all(stack, &distro.sysroot, toolchain)),
         );
-        let holds = holds::of_stack(stack, Component::Cuda.held_by(&config).as_ref());
+        let holds = holds::of_stack(stack, Component::CUDA.held_by(&config).as_ref());
         if !layers.is_empty() || !stack.setup.links.is_empty() || !holds.is_empty() {
             let joining =
                 Task::new(stack.platform, "join layers, because the base has many", Some(Key::Base));
@@ -87,8 +87,8 @@ impl Builder<'_> {
             describe("register packages");
         }
         if !distro.after.is_empty() {
-            let cuda = resolved.resolution().version(Component::Cuda).cloned();
-            let cuda = cuda.or_else(|| Component::Cuda.held_by(base_config));
+            let cuda = resolved.resolution().version(Component::CUDA).cloned();
+            let cuda = cuda.or_else(|| Component::CUDA.held_by(base_config));
             filesystem = self.install(
                 (stack, cuda.as_ref()),
                 &filesystem,

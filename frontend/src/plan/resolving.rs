@@ -49,7 +49,7 @@ impl Builder<'_> {
 
     /// `repaired` is `base` with its repairs, and `tools` has the package manager.
     pub fn list_distro(&self, needs: &Needs, base: &PinnedImage, repaired: &State, tools: &State) -> State {
-        let arch = needs.query.arch;
+        let arch = needs.platform;
         let task = Task::new(arch, format_args!("list packages of {}", needs.distro), Some(Key::Base));
         let image = (repaired, LoginImage { image: base.clone(), platform: arch });
         let command =

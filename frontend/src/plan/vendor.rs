@@ -18,7 +18,7 @@ impl Builder<'_> {
         let drops_static = request
             .contents
             .components
-            .get(&Component::Cuda)
+            .get(&Component::CUDA)
             .is_some_and(|cuda| cuda.keep_static == Some(false));
         let purpose = if drops_static { Purpose::LayerWithoutStatic } else { Purpose::Layer };
         let borrowed = vendor

@@ -1,35 +1,29 @@
-//! Facts about vendors and distros, kept as data in the YAML files beside this one.
+//! Facts about vendors and distros, kept as data in `data/`.
 
 mod archives;
 mod distros;
 mod driver;
 mod gpu;
-mod releases;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use gpufile_oci::{Digest, ImageName};
+use gpufile_oci::ImageName;
 use serde::Deserialize;
-use serde_with::DisplayFromStr;
-use serde_with::serde_as;
 
 pub use self::archives::DistroArchive;
-use self::distros::{DistroRdma, Sysroot, Toolchain};
+use self::distros::{Sysroot, Toolchain};
 pub use self::driver::Driver;
 pub use self::gpu::Gpu;
-pub use self::releases::{ReleaseDistro, Releases};
 use crate::arch::Arch;
-use crate::component::Component;
 use crate::flavor::Flavor;
-use crate::package::{Family, Requirement};
+use crate::lists::{DistroPackages, Patterns, PerFamily};
 use crate::version::Version;
 
 const FILES: &str = concat!(
     include_str!("../../../data/nvidia.yaml"),
     include_str!("../../../data/distros.yaml"),
-    include_str!("../../../data/archives.yaml"),
-    include_str!("../../../data/sources.yaml")
+    include_str!("../../../data/archives.yaml")
 );
 
 pub static CATALOG: LazyLock<Catalog> =
@@ -40,26 +34,18 @@ pub static CATALOG: LazyLock<Catalog> =
 pub struct Catalog {
     pub nvidia: Nvidia,
     pub cuda: Cuda,
-    /// The CUDA libraries that cuDNN opens at run time without declaring it.
-    pub cudnn_loads: Vec<String>,
     /// The first driver that runs each CUDA series.
     pub drivers: BTreeMap<Version, Driver>,
     /// By compute capability.
     pub gpus: BTreeMap<u32, GpuSupport>,
-    /// What each library asks of the hardware, beyond what the CUDA that it was built for does.
-    pub library_hardware: BTreeMap<Component, LibraryHardware>,
-    /// The headers and stubs that UCX is compiled against.
+    /// The headers and stubs that a component which uses CUDA is compiled against.
     pub cuda_sysroot: CudaPackages,
     /// What `devel` takes from the distro.
     pub compilers: PerFamily<DistroPackages>,
     /// What the image's package manager needs to reach NVIDIA's repository.
     pub https: PerFamily<DistroPackages>,
-    pub distro_rdma: DistroRdma,
     pub sysroot: Sysroot,
     pub toolchain: Toolchain,
-    pub sources: BTreeMap<Component, Source>,
-    /// The symbol versions that each release of rdma-core added to its libraries.
-    pub rdma_symbol_versions: BTreeMap<Version, Vec<String>>,
     pub archives: Vec<DistroArchive>,
     /// The images, as `NAME:TAG`, that may be of a distro in `archives`.
     pub archived_images: Patterns,
@@ -82,8 +68,6 @@ pub struct Nvidia {
     pub lender: String,
     /// The only folders that have a repository for those platforms.
     pub not_borrowing: Vec<String>,
-    /// Where NGC's images keep a component that no package owns.
-    pub bundles: BTreeMap<Component, String>,
 }
 
 #[derive(Deserialize)]
@@ -127,17 +111,6 @@ pub struct GpuSupport {
     pub until: Option<u32>,
 }
 
-#[derive(Deserialize, Default)]
-#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
-pub struct LibraryHardware {
-    /// From each of these versions on, the oldest compute capability that it runs on.
-    pub oldest_gpu: BTreeMap<Version, u32>,
-    /// From each of these compute capabilities on, the first version that runs there.
-    pub first_version: BTreeMap<u32, Version>,
-    /// NVIDIA supports every build on the first driver of its major CUDA version.
-    pub any_driver_of_major: bool,
-}
-
 /// `{series}` is as in `11-8`, `{dev}` is `dev` or `devel`, and of `a | b` the first that exists is taken.
 #[derive(Deserialize, Default)]
 #[serde(deny_unknown_fields, default)]
@@ -145,73 +118,6 @@ pub struct CudaPackages {
     pub required: Vec<String>,
     /// Not every release and architecture has these.
     pub optional: Vec<String>,
-}
-
-/// A component that we compile, or take from its project's release, and package.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Source {
-    pub url: String,
-    pub license: String,
-    /// How many numbers a whole version has.
-    pub version_parts: usize,
-    pub checksums: BTreeMap<Version, Digest>,
-    /// Other packages that work only with the build they were made with, and so leave with it.
-    pub tied: PerFamily<Vec<String>>,
-    pub releases: Option<Releases>,
-    /// A file goes to the first package that matches it; one that none matches is not shipped.
-    pub packages: PerFamily<Vec<OwnPackage>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct OwnPackage {
-    pub name: String,
-    /// The first flavor that has it; all do by default.
-    pub flavor: Option<Flavor>,
-    /// It exists only when the image has CUDA.
-    #[serde(default)]
-    pub cuda: bool,
-    /// Patterns in which `{lib}` is the library folder and `*` also matches `/`.
-    pub files: Vec<String>,
-    #[serde(default)]
-    pub needs: Vec<String>,
-    /// The distros' names for the same contents.
-    #[serde(default)]
-    pub replaces: Vec<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct PerFamily<T> {
-    deb: T,
-    rpm: T,
-}
-
-impl<T> PerFamily<T> {
-    pub fn get(&self, family: Family) -> &T {
-        match family {
-            Family::Deb => &self.deb,
-            Family::Rpm => &self.rpm,
-        }
-    }
-}
-
-/// Distro packages, in Debian's syntax for both families.
-#[serde_as]
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub struct DistroPackages(#[serde_as(as = "Vec<DisplayFromStr>")] pub Vec<Requirement>);
-
-#[serde_as]
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub struct Patterns(#[serde_as(as = "Vec<DisplayFromStr>")] Vec<glob::Pattern>);
-
-impl Patterns {
-    pub fn matches(&self, name: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(name))
-    }
 }
 
 /// Whether its distro's repositories may be gone.

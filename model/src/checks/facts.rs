@@ -7,9 +7,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::arch::Arch;
-use crate::catalog::Patterns;
 use crate::component::Component;
-use crate::version::Version;
+use crate::lists::Patterns;
 
 pub static FACTS: LazyLock<Facts> = LazyLock::new(|| {
     serde_saphyr::from_str(include_str!("../../../data/checks.yaml")).expect("the built-in facts are valid")
@@ -38,13 +37,8 @@ pub struct Facts {
     pub driver: Patterns,
     /// What else it brings on some hosts, but an image may also have.
     pub injected: Patterns,
-    /// File names.
-    components: BTreeMap<Component, Patterns>,
     /// Libraries whose soname begins with CUDA's major version.
     pub numbered_like_cuda: Vec<String>,
-    pub ucx_modules: Vec<UcxModule>,
-    /// The verbs provider that every build of rdma-core has, and most clusters need.
-    pub main_provider: String,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -61,36 +55,22 @@ pub struct Processor {
     pub words: Vec<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct UcxModule {
-    pub name: String,
-    pub since: Version,
-    /// Only an image with CUDA needs it.
-    #[serde(default)]
-    pub cuda: bool,
-    /// Its absence is a warning.
-    #[serde(default)]
-    pub optional: bool,
-    pub without: String,
-}
-
 impl Facts {
     pub fn processor(&self, arch: Arch) -> &Processor {
         let platform = arch.platform();
         let named = self.processors.iter().find(|processor| processor.name == platform.architecture());
         named.expect("the facts have every platform")
     }
-
-    /// The component that a file, or a library's name, is part of.
-    pub fn component(&self, file: &Path) -> Option<Component> {
-        let name = file_name(file);
-        let named = self.components.iter().find(|(_, names)| names.matches(&name));
-        let in_toolkit = file.to_string_lossy().starts_with("/usr/local/cuda").then_some(Component::Cuda);
-        named.map(|(component, _)| *component).or(in_toolkit)
-    }
 }
 
 pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The component that a file, or a library's name, is part of.
+pub fn component_of(file: &Path) -> Option<Component> {
+    let name = file_name(file);
+    let named = Component::iter().find(|component| component.definition().verify.files.matches(&name));
+    let in_toolkit = file.to_string_lossy().starts_with("/usr/local/cuda").then_some(Component::CUDA);
+    named.or(in_toolkit)
 }

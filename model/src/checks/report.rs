@@ -8,7 +8,7 @@ use gpufile_oci::ImageConfig;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::facts::FACTS;
+use super::facts::component_of;
 use crate::arch::Arch;
 use crate::catalog::Driver;
 use crate::component::Component;
@@ -82,6 +82,11 @@ pub enum Check {
 }
 
 impl Check {
+    /// The component whose plug-ins this check is about.
+    pub fn owner(self) -> Option<Component> {
+        Component::iter().find(|component| component.definition().verify.own_check == Some(self.to_string()))
+    }
+
     pub fn found(self, file: &Path, problem: impl AsRef<str>, remedy: impl AsRef<str>) -> Finding {
         // The names come from the image, and go to a terminal.
         let printable = |text: &str| text.replace(char::is_control, "\u{fffd}");
@@ -105,10 +110,9 @@ impl Finding {
 
     pub fn component(&self) -> Option<Component> {
         match self.check {
-            Check::VerbsProvider => Some(Component::RdmaCore),
             Check::Variable => Statement::subject(&self.file),
             Check::Package => None,
-            _ => FACTS.component(Path::new(&self.file)),
+            check => check.owner().or_else(|| component_of(Path::new(&self.file))),
         }
     }
 }

@@ -6,14 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::Component;
 use crate::version::Version;
 
-pub const LABEL: &str = "com.nvidia.cudnn.version";
-const VARIABLES: [(Component, &str); 3] = [
-    (Component::Cuda, "CUDA_VERSION"),
-    (Component::Cudnn, "CUDNN_VERSION"),
-    (Component::Nccl, "NCCL_VERSION"),
-];
-const LABELS: [(Component, &str); 1] = [(Component::Cudnn, LABEL)];
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Statement {
     pub component: Component,
@@ -24,17 +16,16 @@ pub struct Statement {
 
 impl Statement {
     pub fn all(config: &ImageConfig) -> Vec<Self> {
-        let variables = VARIABLES.map(|(component, name)| (component, name, config.env(name), false));
-        let labels = LABELS.map(|(component, name)| (component, name, config.label(name), true));
-        let made = variables.into_iter().chain(labels).filter_map(|(component, name, value, is_label)| {
+        let made = |(component, name, is_label): (Component, &str, bool)| {
+            let value = if is_label { config.label(name) } else { config.env(name) };
             Some(Self { component, name: name.into(), value: value?.into(), is_label })
-        });
-        made.collect()
+        };
+        names().filter_map(made).collect()
     }
 
     /// The component that a variable or label of this name is about.
     pub fn subject(name: &str) -> Option<Component> {
-        VARIABLES.into_iter().chain(LABELS).find(|(_, known)| *known == name).map(|(component, _)| component)
+        names().find(|(_, known, _)| *known == name).map(|(component, ..)| component)
     }
 
     pub fn version(&self) -> Option<Version> {
@@ -56,13 +47,21 @@ impl Statement {
     }
 }
 
+/// Each variable, then each label, with its component and whether it is a label.
+fn names() -> impl Iterator<Item = (Component, &'static str, bool)> {
+    let variables =
+        Component::iter().filter_map(|it| Some((it, it.definition().variable.as_deref()?, false)));
+    let labels = Component::iter().filter_map(|it| Some((it, it.definition().label.as_deref()?, true)));
+    variables.chain(labels)
+}
+
 /// The version at the start of a value.
 pub(super) fn version_in(value: &str, component: Component) -> Option<Version> {
     // NGC's images have such as `8.9.7.29+cuda12.2` and `2.29.stable.20260109`.
     let numbers = value.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
     let version: Version = numbers.trim_end_matches('.').parse().ok()?;
     // NGC's images put a build number after CUDA's three.
-    Some(if component == Component::Cuda { version.shortened(3) } else { version })
+    Some(if component == Component::CUDA { version.shortened(3) } else { version })
 }
 
 /// Whether two versions are the same as far as both go. A file's name, a package and a variable each tell more or less.

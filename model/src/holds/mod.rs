@@ -7,6 +7,7 @@ mod rule;
 
 use std::collections::BTreeMap;
 
+use glob::Pattern;
 use itertools::{Itertools, iproduct};
 
 use self::rule::ANY_VERSION;
@@ -16,6 +17,7 @@ use crate::nvidia::cuda::Release;
 use crate::nvidia::repository::{Fit, fit_of_tag};
 use crate::package::{Family, PackageFile, PackageVersion, Record, Relation, plain};
 use crate::resolution::Stack;
+use crate::template::fill;
 use crate::toolkit;
 use crate::version::Version;
 
@@ -24,7 +26,6 @@ const TOOLKIT: [&str; 5] = ["cuda-", "gds-tools-", "libcu", "libnpp", "libnv"];
 const TOOLKIT_SETTINGS: &str = "cuda-toolkit-*config-common";
 /// CUDA 10.1 and 10.2 share these names, and 10.1 crashes with 10.2's builds.
 const SHARED_CUBLAS: [&str; 3] = ["libcublas10", "libcublas-dev", "libcublas-devel"];
-const NCCL: [&str; 5] = ["libnccl", "libnccl2", "libnccl-dev", "libnccl-devel", "libnccl-static"];
 /// It has to follow NVIDIA's keys.
 const KEYRING: &str = "cuda-keyring";
 
@@ -52,7 +53,7 @@ pub fn of_stack(stack: &Stack, stated_cuda: Option<&Version>) -> Holds {
         holds.rules.extend(packages.iter().flat_map(|package| of_own_package(component, package)));
     }
 
-    let chosen_cuda = stack.versions.get(&Component::Cuda);
+    let chosen_cuda = stack.versions.get(&Component::CUDA);
     let cuda = stack.setup.cuda.as_ref().or(chosen_cuda).or(stated_cuda);
     let packages = stack.vendor.iter().map(|package| &package.file).filter(|file| file.name != KEYRING);
     holds.rules.extend(packages.flat_map(|package| of_vendor_package(package, cuda, stack.family)));
@@ -81,32 +82,32 @@ fn of_vendor_package(package: &PackageFile, cuda: Option<&Version>, family: Fami
         .into_iter()
         .chain(companions)
         .chain(alike)
-        .chain(cudnn_metapackages(package))
+        .chain(metapackages(package))
         .collect()
 }
 
-/// From cuDNN 9 on. They have the first three numbers of its version.
-fn cudnn_metapackages(package: &PackageFile) -> Vec<Rule> {
-    let is_cudnn = Component::owning(&package.name) == Component::Cudnn;
-    let Some(version) = package.version.upstream().filter(|version| is_cudnn && version.major() >= 9) else {
+fn metapackages(package: &PackageFile) -> Vec<Rule> {
+    let component = Component::owning(&package.name);
+    let Some((library, version)) = component.library().zip(package.version.upstream()) else {
         return Vec::new();
     };
-    let names = ["cudnn".to_owned(), format!("cudnn{}", version.major())];
-    let build = format!("{}-1", version.shortened(3));
-    names.map(|name| Rule::new(Component::Cudnn, Verb::Prefer, name, &build)).into()
+    let names = library.names_of(&version).into_iter().flat_map(|names| &names.metapackages);
+    let build = format!("{}-1", version.clone().shortened(3));
+    names.map(|name| Rule::new(component, Verb::Prefer, with_major(name, &version), &build)).collect()
+}
+
+fn with_major(name: &str, version: &Version) -> String {
+    fill(name, &[("major", &version.major().to_string())])
 }
 
 /// The names of the packages that only work with this one at the same version, such as its headers.
 fn companions(package: &PackageFile, cuda: Option<&Version>, family: Family) -> Vec<String> {
     let name = package.name.as_str();
-    if NCCL.contains(&name) {
-        return NCCL.map(String::from).into();
-    }
-    if let Some(version) = package.version.upstream()
-        && let major = version.major()
-        && name.starts_with(&format!("libcudnn{major}"))
-    {
-        return vec![format!("libcudnn{major}*"), format!("cudnn{major}-*")];
+    if let Some((library, version)) = Component::owning(name).library().zip(package.version.upstream()) {
+        let companions = library.companions.iter().map(|pattern| with_major(pattern, &version)).collect_vec();
+        if companions.iter().any(|pattern| Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name))) {
+            return companions;
+        }
     }
     if !name.starts_with("lib") || name.contains("-dev") {
         return Vec::new();
@@ -120,7 +121,7 @@ fn companions(package: &PackageFile, cuda: Option<&Version>, family: Family) -> 
 }
 
 fn of_toolkit(cuda: &Version, builds: &BTreeMap<String, PackageVersion>) -> Vec<Rule> {
-    let rule = |verb, name: &str, version: &str| Rule::new(Component::Cuda, verb, name, version);
+    let rule = |verb, name: &str, version: &str| Rule::new(Component::CUDA, verb, name, version);
     let series = toolkit::suffix(cuda);
     // These also cover what the base has.
     let names = TOOLKIT.iter().map(|start| format!("{start}*{series}")).chain([TOOLKIT_SETTINGS.into()]);
@@ -136,15 +137,18 @@ fn of_toolkit(cuda: &Version, builds: &BTreeMap<String, PackageVersion>) -> Vec<
     held.chain(taken).chain(preferred).collect()
 }
 
-/// cuDNN before 9 and NCCL have one name for every CUDA release, and the release in their version.
+/// For the libraries that have one name for every CUDA release, and the release in their version.
 fn of_libraries(cuda: &Version) -> Vec<Rule> {
-    let names = ["libcudnn[0-9]*"].into_iter().chain(NCCL);
-    let held = names.map(|name| Rule::new(Component::owning(name), Verb::Hold, name, ANY_VERSION));
-    let refused =
-        iproduct!([Component::Cudnn, Component::Nccl], unsuitable_tags(cuda)).map(|(library, tag)| {
-            Rule::new(library, Verb::Refuse, format!("lib{library}*"), format!("*cuda{tag}"))
-        });
-    held.chain(refused).collect()
+    let (mut held, mut refused) = (Vec::new(), Vec::new());
+    for (component, library) in Component::libraries().filter(|(_, it)| !it.for_every_cuda.is_empty()) {
+        held.extend(
+            library.for_every_cuda.iter().map(|name| Rule::new(component, Verb::Hold, name, ANY_VERSION)),
+        );
+        for (prefix, tag) in iproduct!(&library.prefixes, unsuitable_tags(cuda)) {
+            refused.push(Rule::new(component, Verb::Refuse, format!("{prefix}*"), format!("*cuda{tag}")));
+        }
+    }
+    [held, refused].concat()
 }
 
 /// Those of other CUDA releases, future ones included.

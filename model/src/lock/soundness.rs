@@ -68,7 +68,7 @@ fn check_components(stack: &Stack) -> Result<(), String> {
     let made = compiled.chain(stack.prebuilt.iter().map(|release| release.component)).collect_vec();
     require(made.iter().all_unique(), "a component is there twice")?;
     made.iter().try_for_each(|component| {
-        require(component.build_script().is_some(), &format!("{component} comes only from NVIDIA"))?;
+        require(!component.is_from_nvidia(), &format!("{component} comes only from NVIDIA"))?;
         require(stack.versions.contains_key(component), &format!("{component} has no version"))
     })
 }

@@ -86,7 +86,7 @@ impl<'a> Release<'a> {
         let own = self.repository.all().filter(|package| package.record.name.starts_with("cuda-libraries-"));
         let mut own = own.filter(|package| self.is_own_version(package));
         own.try_for_each(|package| package.file().map(drop))
-            .map_err(|fault| Problem::new(Component::Cuda, fault))
+            .map_err(|fault| Problem::new(Component::CUDA, fault))
     }
 
     fn is_in_series(&self, package: &Available) -> bool {
@@ -158,7 +158,7 @@ impl<'a> Release<'a> {
                 self.spell(names)
             )
         };
-        self.find(names).ok_or_else(|| Problem::new(Component::Cuda, missing()))
+        self.find(names).ok_or_else(|| Problem::new(Component::CUDA, missing()))
     }
 
     /// One of the catalog's lists, for this release.
@@ -209,7 +209,7 @@ impl<'a> Release<'a> {
 
 /// What the base says of this very CUDA stays. What it says of another, or of none, does not.
 pub fn configure(config: &mut ImageConfig, version: &Version, contents: &Contents, arch: Arch) {
-    let stated = Component::Cuda.held_by(config);
+    let stated = Component::CUDA.held_by(config);
     let is_of_base = stated.as_ref().is_some_and(|stated| agree(stated, &version.series()));
     let has_stale_requirement = !is_of_base && requirement::is_for_another(config, version);
     for (name, value, replaces) in [

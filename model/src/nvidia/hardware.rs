@@ -38,14 +38,18 @@ pub fn check_library(
     made_for: Option<&Version>,
     cuda: &Version,
 ) -> Result<(), Problem> {
-    let limits = CATALOG.library_hardware.get(&library);
+    let Some(limits) = library.library().map(|library| &library.hardware) else { return Ok(()) };
     for gpu in &contents.gpus {
         let refuse = |why: String| Err(Problem::new(Key::Gpus, format!("{gpu} needs {why}")));
-        let mut drops = limits.iter().flat_map(|limits| limits.oldest_gpu.range(..=version));
-        if let Some((dropped_in, _)) = drops.find(|(_, oldest)| gpu.capability() < **oldest) {
+        let mut drops = limits.oldest_gpu.range(..=version);
+        if let Some((dropped_in, oldest)) = drops.find(|(_, oldest)| gpu.capability() < **oldest) {
+            if dropped_in.parts() == [0] {
+                let message = format!("{library} needs sm_{oldest} or later, not {gpu}");
+                return Err(Problem::new(Key::Gpus, message));
+            }
             return refuse(format!("{library} older than {dropped_in}, not {version}"));
         }
-        let first = limits.and_then(|limits| limits.first_version.range(..=gpu.capability()).next_back());
+        let first = limits.first_version.range(..=gpu.capability()).next_back();
         if let Some((_, first)) = first.filter(|(_, first)| version < *first) {
             return refuse(format!("{library} {first} or later, not {version}"));
         }
@@ -56,9 +60,8 @@ pub fn check_library(
             ));
         }
     }
-    let runs_like_cuda = limits.is_some_and(|limits| limits.any_driver_of_major);
     if let (Some(driver), Some(made_for)) = (&contents.driver, made_for)
-        && !runs_like_cuda
+        && !limits.any_driver_of_major
         && may_outrun_driver(contents, made_for, cuda)
     {
         let message =

@@ -1,9 +1,8 @@
 //! NVIDIA's repositories, and what CUDA and its libraries ask of an image and a host.
 
 pub mod cuda;
-pub mod cudnn;
 pub mod hardware;
-pub mod nccl;
+pub mod library;
 pub mod repository;
 pub mod requirement;
 
@@ -22,10 +21,13 @@ pub fn configure(
     contents: &Contents,
     arch: Arch,
 ) {
-    match component {
-        Component::Cuda => cuda::configure(config, version, contents, arch),
-        Component::Cudnn => cudnn::configure(config, version),
-        Component::Nccl => nccl::configure(config, version),
-        Component::RdmaCore | Component::Ucx => {}
+    if component == Component::CUDA {
+        return cuda::configure(config, version, contents, arch);
+    }
+    if let Some(variable) = &component.definition().variable {
+        config.set_env(variable, &version.to_string());
+    }
+    if let Some(label) = &component.definition().label {
+        config.set_label(label, &version.to_string());
     }
 }

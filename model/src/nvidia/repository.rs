@@ -130,31 +130,6 @@ pub fn fit_of_tag(tag: &Version, cuda: &Version) -> Option<Fit> {
     compatible.then_some(if tag.minor() <= cuda.minor() { Fit::Made(distance) } else { Fit::Later(distance) })
 }
 
-/// One build of a library such as cuDNN.
-#[derive(Clone)]
-pub struct Offer {
-    pub version: Version,
-    pub fit: Fit,
-    pub build: PackageVersion,
-    /// The names of its two packages.
-    pub runtime: String,
-    pub devel: String,
-}
-
-/// The builds of a library that suit `cuda`, oldest first. One without its headers is not offered, so
-/// that a prefix means the same version in every flavor.
-pub fn offers(repository: &Repository, runtime: &str, devel: &str, cuda: &Version) -> Vec<Offer> {
-    let mut offers = Vec::new();
-    for build in repository.named(runtime).iter().map(|package| &package.record.version) {
-        let Some((version, fit)) = build.upstream().zip(fit(build, cuda)) else { continue };
-        if repository.named(devel).iter().any(|package| package.record.version == *build) {
-            let (runtime, devel) = (runtime.into(), devel.into());
-            offers.push(Offer { version, fit, build: build.clone(), runtime, devel });
-        }
-    }
-    offers
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

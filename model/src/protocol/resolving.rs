@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::arch::Arch;
-use crate::package::{Family, Query, Relation};
+use crate::component::Component;
+use crate::package::{Family, Query, Record, Relation, Requirement, Wish};
 use crate::pinned_image::PinnedImage;
 use crate::request::Contents;
 use crate::resolution::{Stack, Toolchain};
@@ -50,8 +51,41 @@ pub struct Needs {
     pub family: Family,
     /// Names the cache of its indexes.
     pub distro: String,
-    /// Its wishes are for [`DistroFiles`]' three lists, in that order.
-    pub query: Query,
+    pub platform: Arch,
+    /// These three are as in [`Query`].
+    pub ours: Vec<Record>,
+    pub uncompiled: Vec<String>,
+    pub remove: Vec<String>,
+    /// What our packages need.
+    pub dependencies: Vec<Requirement>,
+    /// The recipe's `packages`, and then what must stay as they are installed.
+    pub user_packages: Vec<Requirement>,
+    pub sysroot: Vec<Requirement>,
+    /// The components that the sysroot is for.
+    pub compiled: Vec<Component>,
+    /// The components that the distro is to supply.
+    pub of_distro: Vec<Component>,
     /// The request's own demands among the wishes, as far as a package of another name may meet them.
     pub demanded: Vec<Relation>,
+}
+
+impl Needs {
+    /// It asks for the dependencies, the user's packages and the sysroot, in that order.
+    pub fn query(&self) -> Query {
+        let wish = |requirements: &Vec<Requirement>, onto_base| Wish {
+            requirements: requirements.clone(),
+            onto_base,
+        };
+        Query {
+            arch: self.platform,
+            ours: self.ours.clone(),
+            uncompiled: self.uncompiled.clone(),
+            remove: self.remove.clone(),
+            wishes: vec![
+                wish(&self.dependencies, true),
+                wish(&self.user_packages, true),
+                wish(&self.sysroot, false),
+            ],
+        }
+    }
 }

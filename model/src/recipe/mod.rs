@@ -10,7 +10,7 @@ mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::schema::SCHEMA;
+pub use self::schema::schema;
 use self::yaml::{Entry, Node, Value};
 use crate::component::Component;
 use crate::diagnostic::{MAX_MISTAKES, Mistake};

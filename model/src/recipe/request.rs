@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use gpufile_oci::ImageName;
 use indexmap::IndexMap;
-use strum::{IntoEnumIterator, VariantNames};
+use strum::VariantNames;
 
 use super::Lines;
 use super::reader::Reader;
@@ -16,7 +16,7 @@ use crate::component::Component;
 use crate::diagnostic::Mistake;
 use crate::flavor::Flavor;
 use crate::package::Relation;
-use crate::problem::{Key, suggestion};
+use crate::problem::{Key, listed, suggestion};
 use crate::request::{ComponentRequest, Contents, Origin, Request};
 use crate::tags;
 use crate::template::Template;
@@ -39,7 +39,7 @@ pub fn read(
         lines.extend(key.map(|key| (key, entry.line)));
         Some(entry)
     };
-    reader.only_keys(entries, &[KEYS.as_slice(), Component::VARIANTS].concat());
+    reader.only_keys(entries, &KEYS.into_iter().chain(Component::names()).collect::<Vec<_>>());
     if let Some(nested) = find("targets", None) {
         reader.refuse::<()>(nested.line, "a target cannot have targets");
     }
@@ -69,9 +69,13 @@ pub fn read(
     let labels = labels.iter().filter_map(|l| Some((l.key.clone(), reader.text(&l.key, &l.node)?))).collect();
     let env = find("env", None).map(|entry| read_env(&mut reader, entry, &mut lines)).unwrap_or_default();
     lines.extend(packages.iter().map(|(line, Package(package))| (Key::Package(package.name.clone()), *line)));
-    if let Some(&line) = lines.get(&Component::Ucx.into()) {
-        components.entry(Component::RdmaCore).or_insert(Wanted::Distro.into());
-        lines.entry(Component::RdmaCore.into()).or_insert(line);
+    // Dependants first, so that what they imply can imply more.
+    for component in Component::iter().collect::<Vec<_>>().into_iter().rev() {
+        let Some(&line) = lines.get(&component.into()) else { continue };
+        for (&required, wanted) in &component.definition().requires {
+            components.entry(required).or_insert(wanted.clone().into());
+            lines.entry(required.into()).or_insert(line);
+        }
     }
 
     let Some(base) = base.filter(|_| reader.mistakes.is_empty()) else {
@@ -80,7 +84,7 @@ pub fn read(
     };
     let base_flavor = tags::flavor(&base);
     if base_flavor.is_some() && flavor > base_flavor {
-        components.entry(Component::Cuda).or_insert(Wanted::Latest.into());
+        components.entry(Component::CUDA).or_insert(Wanted::Latest.into());
     }
     let contents = Contents {
         flavor: flavor.or(base_flavor).unwrap_or_default(),
@@ -111,7 +115,7 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
         Value::Map(options) => (entry(options, "version"), options.as_slice()),
         _ => (Some(written), [].as_slice()),
     };
-    reader.only_keys(options, component.options());
+    reader.only_keys(options, &component.options());
     let Some(version) = version else {
         return reader.refuse(written.line, format!("`{component}` needs a `version`"));
     };
@@ -133,7 +137,10 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
     };
     let address = request.url.as_deref().unwrap_or("https://");
     let complaint = match request.version {
-        Wanted::Distro if component != Component::RdmaCore => "only `rdma-core` can be `distro`",
+        Wanted::Distro if component.definition().distro.is_none() => {
+            let able = Component::iter().filter(|other| other.definition().distro.is_some());
+            &format!("only {} can be `distro`", listed(able.map(|other| format!("`{other}`"))))
+        }
         Wanted::Distro | Wanted::Latest if request.has_own_source() => {
             "`url` and `sha256` need the number of the version"
         }

@@ -13,8 +13,7 @@ use super::agreement::everywhere;
 use super::start::Start;
 use super::vendor::Choice;
 use crate::arch::Arch;
-use crate::catalog::CATALOG;
-use crate::component::{Component, LIBRARIES};
+use crate::component::Component;
 use crate::nvidia::{cuda, hardware};
 use crate::package::Family;
 use crate::problem::{Problem, listed};
@@ -23,7 +22,9 @@ use crate::resolution::DistroFiles;
 use crate::version::{Version, Wanted};
 
 /// The libraries that exist depend on the CUDA release, so that is settled first.
-pub const ROUNDS: [&[Component]; 2] = [&[Component::Cuda], &LIBRARIES];
+pub fn rounds() -> [Vec<Component>; 2] {
+    [vec![Component::CUDA], Component::libraries().map(|(library, _)| library).collect()]
+}
 
 /// The versions of a component that a target can have on all of its platforms.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -64,13 +65,13 @@ impl Party<'_> {
     /// Parties for which this is the same get the same version.
     fn way_of_asking(&self, component: Component) -> Option<(&Wanted, Option<&Version>)> {
         let wanted = &self.contents.components.get(&component)?.version;
-        let cuda = self.possible.get(&Component::Cuda).and_then(Possible::taken);
+        let cuda = self.possible.get(&Component::CUDA).and_then(Possible::taken);
         if component.takes_any_of_base(wanted)
             && matches!(self.possible.get(&component), Some(Possible::Held(_)))
         {
             return None;
         }
-        Some((wanted, cuda.filter(|_| component != Component::Cuda)))
+        Some((wanted, cuda.filter(|_| component != Component::CUDA)))
     }
 
     /// Its contents with every version written out, so that a later index moves no other.
@@ -79,7 +80,7 @@ impl Party<'_> {
         for (component, request) in &mut contents.components {
             let Some(offered @ Possible::Offered(_)) = self.possible.get(component) else { continue };
             // Another CUDA has other libraries.
-            let own = offered.taken().filter(|_| !agreed.contains_key(&Component::Cuda));
+            let own = offered.taken().filter(|_| !agreed.contains_key(&Component::CUDA));
             if let Some(version) = agreed.get(component).or(own) {
                 request.version = Wanted::Prefix(version.clone());
             }
@@ -95,7 +96,7 @@ fn held(component: Component, starts: &BTreeMap<Arch, Start>) -> Option<&Version
 /// A library that the base has on some platforms only is wanted in that version on the others.
 pub fn following_bases(contents: &Contents, starts: &BTreeMap<Arch, Start>) -> Contents {
     let mut contents = contents.clone();
-    for library in LIBRARIES {
+    for (library, _) in Component::libraries() {
         let is_lacking = starts.values().any(|start| !start.holds.contains_key(&library));
         if let Some((request, held)) = contents.components.get_mut(&library).zip(held(library, starts))
             && is_lacking
@@ -111,8 +112,8 @@ pub fn following_bases(contents: &Contents, starts: &BTreeMap<Arch, Start>) -> C
 pub fn possibilities(contents: &Contents, starts: &BTreeMap<Arch, Start>, choice: &Choice) -> Possibilities {
     let mut possible = Possibilities::new();
     if let Some(release) = choice.releases.values().next() {
-        let of_cuda = match contents.components.get(&Component::Cuda) {
-            Some(request) if held(Component::Cuda, starts).is_none() => {
+        let of_cuda = match contents.components.get(&Component::CUDA) {
+            Some(request) if held(Component::CUDA, starts).is_none() => {
                 let existing =
                     choice.releases.iter().map(|(&arch, it)| (arch, cuda::releases(it.repository)));
                 let suits = |version: &Version| {
@@ -122,9 +123,9 @@ pub fn possibilities(contents: &Contents, starts: &BTreeMap<Arch, Start>, choice
             }
             _ => Possible::Held(release.version.clone()),
         };
-        possible.insert(Component::Cuda, of_cuda);
+        possible.insert(Component::CUDA, of_cuda);
     }
-    for library in LIBRARIES {
+    for (library, _) in Component::libraries() {
         let offered = choice.libraries.get(&library).map(|chosen| Possible::Offered(chosen.ranked.clone()));
         let of_library = held(library, starts).cloned().map(Possible::Held).or(offered);
         possible.extend(of_library.map(|versions| (library, versions)));
@@ -196,11 +197,15 @@ fn no_common_version(component: Component, wanted: &Wanted, alike: &[(&str, &Pos
     Problem::new(component, message)
 }
 
-/// Whether listings from one distro have different versions of its rdma-core, as those of two days may.
-pub fn distro_rdma_differs<'a>(listings: impl IntoIterator<Item = (Family, &'a DistroFiles)>) -> bool {
+/// Whether listings from one distro have different versions of a component, as those of two days may.
+pub fn differs_in_distro<'a>(
+    component: Component,
+    listings: impl IntoIterator<Item = (Family, &'a DistroFiles)>,
+) -> bool {
+    let Some(packages) = &component.definition().distro else { return false };
     let mut versions = BTreeMap::<_, BTreeSet<_>>::new();
     for (family, files) in listings {
-        let runtime = CATALOG.distro_rdma.runtime.get(family).0.iter().flat_map(|any| &any.0);
+        let runtime = packages.runtime.get(family).0.iter().flat_map(|any| &any.0);
         for file in runtime.filter_map(|wanted| files.before.iter().find(|file| file.name == wanted.name)) {
             versions.entry(&file.name).or_default().insert(file.version.upstream());
         }

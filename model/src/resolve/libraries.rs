@@ -9,13 +9,13 @@ use crate::arch::Arch;
 use crate::component::Component;
 use crate::nvidia::cuda::Release;
 use crate::nvidia::repository::{Fit, Offer};
-use crate::nvidia::{cudnn, hardware, nccl};
+use crate::nvidia::{hardware, library};
 use crate::problem::{Problem, listed};
 use crate::request::Contents;
 use crate::version::{Version, Wanted};
 
-pub fn offers(library: Component, release: &Release) -> Vec<Offer> {
-    if library == Component::Cudnn { cudnn::offers(release) } else { nccl::offers(release) }
+pub fn offers(component: Component, release: &Release) -> Vec<Offer> {
+    component.library().map(|definition| library::offers(definition, release)).unwrap_or_default()
 }
 
 /// One version for all platforms, and each platform's build of it.

@@ -7,8 +7,7 @@ use super::libraries;
 use super::libraries::Chosen;
 use super::start::Start;
 use crate::arch::Arch;
-use crate::catalog::CATALOG;
-use crate::component::{Component, LIBRARIES, Versions};
+use crate::component::{Component, Versions};
 use crate::flavor::Flavor;
 use crate::nvidia::cuda::Release;
 use crate::nvidia::repository::{Offer, Repository};
@@ -35,13 +34,13 @@ pub struct Root<'a> {
 
 /// The CUDA that the request is about: the base's if it has one, since that stays.
 pub fn wanted_cuda(contents: &Contents, starts: &BTreeMap<Arch, Start>) -> Result<Wanted, Problem> {
-    let of_base = starts.values().find_map(|start| start.holds.get(&Component::Cuda));
-    let of_recipe = contents.components.get(&Component::Cuda).map(|request| request.version.clone());
+    let of_base = starts.values().find_map(|start| start.holds.get(&Component::CUDA));
+    let of_recipe = contents.components.get(&Component::CUDA).map(|request| request.version.clone());
     // The base may tell only its series.
     let is_more_exact =
         matches!((of_base, &of_recipe), (Some(held), Some(Wanted::Prefix(asked))) if asked.starts_with(held));
     of_base.filter(|_| !is_more_exact).cloned().map(Wanted::Prefix).or(of_recipe).ok_or_else(|| {
-        let library = contents.components.keys().next().copied().unwrap_or(Component::Cuda);
+        let library = contents.components.keys().next().copied().unwrap_or(Component::CUDA);
         Problem::new(
             library,
             format!("{library} is built for one CUDA release, so the recipe needs `cuda` too"),
@@ -57,15 +56,15 @@ pub fn choose<'a>(
     let wanted = |component| contents.components.get(&component).map(|request| &request.version);
     let cuda = choose_cuda(contents, starts, repositories)?;
     let mut versions = Versions::new();
-    if let Some(wanted) = wanted(Component::Cuda) {
-        keep(Component::Cuda, &cuda, wanted)?;
-        let request = &contents.components[&Component::Cuda];
+    if let Some(wanted) = wanted(Component::CUDA) {
+        keep(Component::CUDA, &cuda, wanted)?;
+        let request = &contents.components[&Component::CUDA];
         let leaves_out = request.keep_static == Some(false) || request.compat == Some(false);
-        if leaves_out && starts.values().any(|start| start.holds.contains_key(&Component::Cuda)) {
+        if leaves_out && starts.values().any(|start| start.holds.contains_key(&Component::CUDA)) {
             let message = "`static: false` and `compat: false` cannot take files out of a base that has CUDA; build on the distro's own image";
-            return Err(Problem::new(Component::Cuda, message));
+            return Err(Problem::new(Component::CUDA, message));
         }
-        versions.insert(Component::Cuda, cuda.clone());
+        versions.insert(Component::CUDA, cuda.clone());
     }
     let releases: BTreeMap<_, _> = repositories
         .iter()
@@ -74,7 +73,7 @@ pub fn choose<'a>(
     releases.values().try_for_each(Release::check_floors)?;
 
     let mut chosen = BTreeMap::new();
-    for library in LIBRARIES {
+    for (library, _) in Component::libraries() {
         let Some(wanted) = wanted(library) else { continue };
         let held: Vec<_> = starts.values().filter_map(|start| start.holds.get(&library)).collect();
         held.iter().try_for_each(|held| keep(library, held, wanted))?;
@@ -104,8 +103,8 @@ pub fn choose_cuda(
         condition = format!(" with the base's cudart {runtime}");
     }
     let key =
-        if contents.components.contains_key(&Component::Cuda) { Component::Cuda.into() } else { Key::Base };
-    let newest = agree(Component::Cuda, wanted, &existing, &condition).map_err(|problem| {
+        if contents.components.contains_key(&Component::CUDA) { Component::CUDA.into() } else { Key::Base };
+    let newest = agree(Component::CUDA, wanted, &existing, &condition).map_err(|problem| {
         let absent = repositories.values().filter(|all| all.sources.is_empty()).flat_map(|all| &all.absent);
         let notes = absent.map(|url| format!(". NVIDIA has no repository at {url}"));
         Problem { key, message: problem.message + &notes.collect::<String>() }
@@ -114,7 +113,7 @@ pub fn choose_cuda(
     existing
         .values_mut()
         .for_each(|releases| releases.retain(|release| hardware::check(contents, release).is_ok()));
-    agree(Component::Cuda, wanted, &existing, "").map_err(|_| {
+    agree(Component::CUDA, wanted, &existing, "").map_err(|_| {
         let suitable =
             listed(existing.into_values().reduce(|left, right| &left & &right).unwrap_or_default());
         Problem {
@@ -158,17 +157,19 @@ pub fn roots<'a>(
         }
     }
     let mut toolkit = Vec::new();
-    if let Some(request) = contents.components.get(&Component::Cuda) {
+    if let Some(request) = contents.components.get(&Component::CUDA) {
         toolkit.extend(release.wanted_packages(request, contents.flavor)?);
     }
-    if contents.components.contains_key(&Component::Cudnn) {
-        toolkit.extend(release.libraries(&CATALOG.cudnn_loads, Flavor::Runtime));
+    let libraries =
+        Component::libraries().filter(|(component, _)| contents.components.contains_key(component));
+    for (_, library) in libraries.clone() {
+        toolkit.extend(release.libraries(&library.cuda_libraries, Flavor::Runtime));
     }
-    if start.holds.contains_key(&Component::Cuda) {
+    if start.holds.contains_key(&Component::CUDA) {
         toolkit.retain(|package| !is_superseded(package, installed, release));
     }
-    roots.add(Some(Component::Cuda), toolkit);
-    for component in LIBRARIES.into_iter().filter(|library| contents.components.contains_key(library)) {
+    roots.add(Some(Component::CUDA), toolkit);
+    for (component, _) in libraries {
         let offer = match start.holds.contains_key(&component) {
             true => held_build(component, release, &roots.present(installed)),
             false => choice.libraries.get(&component).map(|chosen| chosen.builds[&arch].clone()),

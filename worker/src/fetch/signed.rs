@@ -6,8 +6,8 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
-use gpufile_model::catalog::Patterns;
 use gpufile_model::fingerprint::Fingerprint;
+use gpufile_model::lists::Patterns;
 use gpufile_model::problem::listed;
 use gpufile_model::site::Site;
 use gpufile_oci::Digest;

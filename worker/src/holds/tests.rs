@@ -67,14 +67,17 @@ fn the_packages_that_a_lock_has_are_the_ones_held() {
 fn a_bases_rules_stay_unless_they_are_lifted_or_contradicted() {
     let inherited = "# A comment of four\ncuda hold cudart 1-1\ncuda hold nvtx 1-1\ncuda take nvcc 1-1\n\
         rdma-core hold libibverbs 5-1\nrdma-core refuse librdmacm1t64 *\n";
-    let own = holds("cuda take cudart 2-1\ncuda hold nvcc 2-1\ncuda hold nvtx 2-1", &[Component::RdmaCore]);
+    let own = holds(
+        "cuda take cudart 2-1\ncuda hold nvcc 2-1\ncuda hold nvtx 2-1",
+        &["rdma-core".parse::<Component>().unwrap()],
+    );
     let lines = own.with_inherited(inherited).iter().map(Rule::line).join("");
     assert_eq!(lines, "cuda hold nvcc 2-1\ncuda hold nvtx 2-1\ncuda hold cudart 1-1\n");
 }
 
 #[test]
 fn lifting_changes_only_a_base_that_has_rules() {
-    let lifting = holds("", &[Component::RdmaCore]);
+    let lifting = holds("", &["rdma-core".parse::<Component>().unwrap()]);
     assert_eq!(written(&lifting, Family::Deb, &[]), []);
     let files = written(&lifting, Family::Deb, &[(RULES, "rdma-core hold libibverbs1 5-1\n")]);
     assert_eq!(files.iter().map(|(path, _)| path).collect_vec(), [RULES, PREFERENCES]);

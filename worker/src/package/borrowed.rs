@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use gpufile_model::arch::Arch;
+use gpufile_model::nvidia::library;
 use gpufile_model::package::{Available, Family, PackageVersion, Record, Relation, Requirement};
 
 use super::receipt::Receipt;
@@ -43,7 +44,7 @@ pub fn as_debs(index: Vec<Available>) -> Vec<Available> {
 }
 
 fn deb_name(name: &str) -> String {
-    if name == "libnccl" { "libnccl2".to_owned() } else { name.replace("-devel", "-dev") }
+    library::runtime_deb(name).map_or_else(|| name.replace("-devel", "-dev"), str::to_owned)
 }
 
 fn deb_version(version: &PackageVersion) -> PackageVersion {

@@ -6,7 +6,6 @@ use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use gpufile_model::catalog::CATALOG;
 use gpufile_model::component::Component;
 use gpufile_model::layout::{Layout, PathFilter};
 use gpufile_model::package::Family;
@@ -20,7 +19,7 @@ const DEB_MAGIC: &[u8] = b"!<arch>";
 
 /// Writes the files that we ship under `root`.
 pub fn unpack(component: Component, family: Family, asset: &Path, root: &Path) -> Result<Files> {
-    let releases = CATALOG.sources[&component].releases.as_ref().context("it has no release packages")?;
+    let releases = component.source().releases.as_ref().context("it has no release packages")?;
     let libraries = releases.library_directory.get(family);
     let kept = releases.keep.iter().map(|pattern| PathFilter::Include(pattern.replace("{lib}", libraries)));
     let filters: Vec<_> = [PathFilter::Exclude("*".into())].into_iter().chain(kept).collect();

@@ -9,8 +9,8 @@ mod names;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use gpufile_model::catalog::{CATALOG, ReleaseDistro, Releases};
 use gpufile_model::component::Component;
+use gpufile_model::component::{ReleaseDistro, Releases, Versions};
 use gpufile_model::download::Download;
 use gpufile_model::package::Record;
 use gpufile_model::resolution::Prebuilt;
@@ -42,8 +42,8 @@ pub struct Search<'a> {
     pub component: Component,
     pub releases: &'a Releases,
     pub target: Target<'a>,
-    /// None for the distro's own.
-    pub rdma_core: Option<&'a Version>,
+    /// Those of its dependencies, but not of one that is the distro's.
+    pub versions: &'a Versions,
     /// The packages to make, before anything is known of their files.
     pub packages: &'a [Record],
 }
@@ -84,8 +84,13 @@ impl Search<'_> {
             package.requires.extend(libraries.flat_map(|library| library.get(family).0.clone()));
             symbol_versions.extend(imports.symbol_versions);
         }
-        let rdma_core = self.rdma_core.or(distro.rdma_core.as_ref());
-        Ok(check_rdma_core(&symbol_versions, rdma_core).map(|()| packages))
+        for dependency in self.component.dependencies().into_iter().filter(|it| !it.is_from_nvidia()) {
+            let version = self.versions.get(&dependency).or(distro.has.get(&dependency));
+            if let Err(unfit) = check_symbols(&symbol_versions, dependency, version) {
+                return Ok(Err(unfit));
+            }
+        }
+        Ok(Ok(packages))
     }
 }
 
@@ -102,20 +107,23 @@ fn download(url: &str, site: &Site, fetcher: &Fetcher) -> Result<Option<Download
     }
 }
 
-/// Releases are built against NVIDIA's fork of rdma-core. With an older library, a module fails to
-/// load and UCX goes on without it.
-fn check_rdma_core(symbol_versions: &[String], rdma_core: Option<&Version>) -> Result<(), Unfit> {
+/// A release may be built against a newer dependency than the image gets. A plug-in would then fail to load, in silence.
+fn check_symbols(
+    symbol_versions: &[String],
+    dependency: Component,
+    version: Option<&Version>,
+) -> Result<(), Unfit> {
     let library = |symbol: &'_ str| symbol.split('_').next().map(str::to_owned);
-    let known = &CATALOG.rdma_symbol_versions;
+    let known = &dependency.source().symbol_versions;
     let libraries = known.values().flatten().map(|symbol| library(symbol)).unique().collect_vec();
     let mut needed = None;
     for symbol in symbol_versions.iter().filter(|symbol| libraries.contains(&library(symbol))) {
         let first = known.iter().find(|(_, added)| added.contains(symbol)).map(|(release, _)| release);
-        let first = first.ok_or_else(|| format!("needs {symbol}, which no known rdma-core has"))?;
+        let first = first.ok_or_else(|| format!("needs {symbol}, which no known {dependency} has"))?;
         needed = needed.max(Some(first));
     }
-    match needed.filter(|_| needed > rdma_core) {
-        Some(needed) => Err(format!("needs `rdma-core: {needed}.0` or later")),
+    match needed.filter(|_| needed > version) {
+        Some(needed) => Err(format!("needs `{dependency}: {needed}.0` or later")),
         None => Ok(()),
     }
 }
@@ -128,7 +136,11 @@ mod tests {
     fn a_release_needs_the_rdma_core_of_its_newest_symbol() {
         let check = |symbols: &[&str], rdma_core: Option<&str>| {
             let symbols = symbols.iter().map(ToString::to_string).collect_vec();
-            check_rdma_core(&symbols, rdma_core.map(|version| version.parse().unwrap()).as_ref())
+            check_symbols(
+                &symbols,
+                "rdma-core".parse().unwrap(),
+                rdma_core.map(|version| version.parse().unwrap()).as_ref(),
+            )
         };
         let symbols = ["GLIBC_2.99", "IBVERBS_1.8", "MLX5_1.16", "RDMACM_1.0"];
         assert_eq!(check(&symbols, Some("32.1")), Ok(()));

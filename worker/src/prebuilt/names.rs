@@ -3,9 +3,10 @@
 use std::fmt;
 
 use gpufile_model::arch::Arch;
-use gpufile_model::catalog::{ReleaseDistro, Releases};
+use gpufile_model::component::{ReleaseDistro, Releases};
 use gpufile_model::nvidia::repository::{Fit, fit_of_tag};
 use gpufile_model::package::{Family, OsRelease};
+use gpufile_model::template::fill;
 use gpufile_model::version::Version;
 use itertools::{Itertools, iproduct};
 
@@ -27,12 +28,15 @@ pub fn candidates<'a>(releases: &'a Releases, target: &Target) -> Vec<(String, &
     let builds = scheme.cuda.iter().filter_map(|build| Some((fit(build)?, build))).sorted().rev();
     let distros = releases.distros.iter().filter(|distro| target.runs(distro));
     let address = |distro: &ReleaseDistro, cuda: &Version| {
-        format!("{}{}.{}", releases.url, scheme.name, scheme.extension.get(target.family))
-            .replace("{version}", &target.version.to_string())
-            .replace("{distro}", &distro.name)
-            .replace("{mofed}", &distro.mofed)
-            .replace("{cuda}", &cuda.to_string())
-            .replace("{arch}", target.platform.rpm())
+        let (version, cuda) = (target.version.to_string(), cuda.to_string());
+        let mut values = vec![
+            ("version", version.as_str()),
+            ("distro", &distro.name),
+            ("cuda", &cuda),
+            ("arch", target.platform.rpm()),
+        ];
+        values.extend(distro.values.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        fill(&format!("{}{}.{}", releases.url, scheme.name, scheme.extension.get(target.family)), &values)
     };
     iproduct!(distros, builds).map(|(distro, (_, cuda))| (address(distro, cuda), distro)).collect()
 }
@@ -55,7 +59,6 @@ impl fmt::Display for Target<'_> {
 
 #[cfg(test)]
 mod tests {
-    use gpufile_model::catalog::CATALOG;
     use gpufile_model::component::Component;
 
     use super::*;
@@ -73,7 +76,8 @@ mod tests {
         let platform = words[3].parse().unwrap();
         let target = Target { version: &version, os: &os, family, platform, cuda: cuda.as_ref() };
         let folder = format!("https://github.com/openucx/ucx/releases/download/v{version}/");
-        let all = candidates(CATALOG.sources[&Component::Ucx].releases.as_ref().unwrap(), &target);
+        let all =
+            candidates("ucx".parse::<Component>().unwrap().source().releases.as_ref().unwrap(), &target);
         all.into_iter().map(|(url, _)| url.strip_prefix(&folder).unwrap().to_owned()).collect()
     }
 

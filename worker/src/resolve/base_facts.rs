@@ -24,7 +24,7 @@ pub fn base_facts(
     let wanted = demands.iter().flat_map(|demand| &demand.requirement.0).collect_vec();
     let bears_on = |record: &&Record| {
         let library = Component::owning(&record.name);
-        (library != Component::Cuda && stack.versions.contains_key(&library))
+        (library != Component::CUDA && stack.versions.contains_key(&library))
             || wanted.iter().any(|it| it.name == record.name || is_foreign_namesake(&record.name, &it.name))
     };
     let absent = wanted.iter().map(|wanted| (wanted.name.clone(), None));

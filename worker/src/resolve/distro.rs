@@ -1,141 +1,33 @@
-//! What a stack needs from its distro, and the step that has apt or dnf list it.
+//! The step that has apt or dnf list what a stack needs from its distro.
 
 use anyhow::{Result, bail};
-use gpufile_model::catalog::{CATALOG, DistroPackages, PerFamily};
-use gpufile_model::component::Component;
-use gpufile_model::flavor::Flavor;
-use gpufile_model::package::{PackageFile, Query, Record, Relation, Requirement, Wish};
+use gpufile_model::catalog::CATALOG;
+use gpufile_model::compiled::is_in_sysroot_of;
+use gpufile_model::component::{Component, OfDistro};
+use gpufile_model::package::{PackageFile, Relation, Requirement};
 use gpufile_model::problem::{Key, Problem, Warned};
 use gpufile_model::protocol::Needs;
-use gpufile_model::request::Contents;
-use gpufile_model::resolution::satisfaction::demands;
-use gpufile_model::resolution::{DistroFiles, Stack};
-use gpufile_model::resolve::Start;
+use gpufile_model::resolution::DistroFiles;
 use gpufile_model::site::Site;
-use gpufile_model::version::Wanted;
 use itertools::{Itertools, chain};
 
 use super::fallbacks;
 use crate::fetch::Fetcher;
 use crate::fs::Root;
-use crate::package::{Answer, Base, Listing};
-use crate::{own_packages, package};
-
-/// `ours` describes every package of the stack.
-pub fn needs_of(
-    contents: &Contents,
-    start: &Start,
-    base: &Base,
-    stack: &Stack,
-    ours: Vec<Record>,
-) -> Result<Option<Needs>, Problem> {
-    let family = base.family;
-    let distro_rdma =
-        contents.components.get(&Component::RdmaCore).is_some_and(|r| r.version == Wanted::Distro);
-    // The distro's packages of the same names are installed over these.
-    let superseded =
-        own_packages::made_by_us(Component::RdmaCore, base).filter(|_| distro_rdma).collect_vec();
-    let remove = stack.remove.iter().chain(superseded.iter().copied()).cloned().collect_vec();
-    let kept = base.installed.iter().filter(|record| !remove.contains(&record.name));
-    let present = ours.iter().chain(kept).collect_vec();
-    let is_met = |wanted: &Relation| {
-        present.iter().any(|record| record.satisfies(wanted, family))
-            || (wanted.name.starts_with('/') && base.root.find(&wanted.name).is_some())
-    };
-    let unmet = |all: Vec<&Requirement>| {
-        all.into_iter()
-            .filter(|any| !any.0.iter().any(is_met))
-            .unique_by(ToString::to_string)
-            .cloned()
-            .collect_vec()
-    };
-
-    let rdma = &CATALOG.distro_rdma;
-    let is_devel = contents.flavor == Flavor::Devel;
-    let is_rebuilt_as_devel = start.rebuild.as_ref().is_some_and(|rebuild| rebuild.flavor == Flavor::Devel);
-    let compiles = !stack.builds.is_empty();
-    let lists = |lists: &[(bool, &'static PerFamily<DistroPackages>)]| {
-        lists.iter().filter(|(applies, _)| *applies).flat_map(|(_, list)| &list.get(family).0).collect_vec()
-    };
-    let mut before = lists(&[
-        (is_devel && !is_rebuilt_as_devel, &CATALOG.compilers),
-        (distro_rdma, &rdma.runtime),
-        (distro_rdma, &rdma.tools),
-        (distro_rdma && is_devel, &rdma.devel),
-    ]);
-    before.extend(ours.iter().flat_map(|record| &record.requires));
-    let rebuilt = start.rebuild.iter().flat_map(|rebuild| rebuild.packages.iter().cloned());
-    let by_name =
-        rebuilt.chain(superseded.into_iter().map(Relation::any)).map(Requirement::from).collect_vec();
-    if stack.setup.needs_https {
-        before.extend(&CATALOG.https.get(family).0);
-    }
-    before.extend(&by_name);
-    let mut before = unmet(before);
-    let sysroot = lists(&[
-        (compiles, &CATALOG.sysroot.install),
-        (compiles && distro_rdma, &rdma.sysroot),
-        (compiles && !distro_rdma, &CATALOG.sysroot.for_rdma_core),
-    ]);
-
-    let mut after = Vec::new();
-    for wanted in contents.packages.iter().filter(|wanted| !is_met(wanted)) {
-        if let Some(own) = ours.iter().find(|record| record.name == wanted.name) {
-            let message = format!("the recipe's components already bring {} {}", own.name, own.version);
-            return Err(Problem::new(Key::Package(wanted.name.clone()), message));
-        }
-        after.push(Requirement::from(wanted.clone()));
-    }
-    if before.is_empty() && after.is_empty() && !compiles {
-        return Ok(None);
-    }
-    // Only the recipe's packages and the base's can need the libraries that we compile.
-    let uncompiled =
-        stack.own_packages().filter(|_| !after.is_empty() || !remove.is_empty()).cloned().collect();
-    let wished = chain(&before, &after).flat_map(|requirement| &requirement.0).collect_vec();
-    // apt lets another architecture's program stand in, which the recipe does not mean.
-    let is_taken_by_foreign =
-        |wanted| contents.packages.contains(wanted) && base.has_only_foreign(&wanted.name);
-    let demands = demands(contents, stack, start.rebuild.as_ref());
-    let demanded = demands.iter().flat_map(|demand| &demand.requirement.0);
-    let demanded = demanded.filter(|wanted| wished.contains(wanted) && !is_taken_by_foreign(*wanted));
-    let demanded = demanded.cloned().collect();
-
-    // Otherwise what is installed could upgrade a package of which the recipe names the base's version.
-    let is_held = |wanted: &&Relation| {
-        let has_version = |record: &Record| wanted.allows(&record.version, family);
-        wanted.bound.is_some()
-            && base.package(&wanted.name).is_some_and(has_version)
-            && !remove.contains(&wanted.name)
-    };
-    let held = contents.packages.iter().filter(is_held).cloned().map(Requirement::from).collect_vec();
-    if !before.is_empty() {
-        before.extend(held.iter().cloned());
-    }
-    if !after.is_empty() {
-        after.extend(if before.is_empty() { held } else { before.clone() });
-    }
-    for wanted in chain(&mut before, &mut after).flat_map(|requirement| &mut requirement.0) {
-        wanted.name = base.native_name(&wanted.name, stack.platform);
-    }
-    let wishes = [(before, true), (after, true), (sysroot.into_iter().cloned().collect(), false)]
-        .map(|(requirements, onto_base)| Wish { requirements, onto_base });
-    let ours = ours.iter().map(|record| Record { requires: Vec::new(), ..record.clone() }).collect();
-    let query = Query { arch: stack.platform, ours, uncompiled, remove, wishes: wishes.into() };
-    Ok(Some(Needs { family, distro: base.os.to_string(), query, demanded }))
-}
+use crate::package::{self, Answer, Listing};
 
 pub fn list(needs: &Needs, base: Root, site: &Site, fetcher: &Fetcher) -> Result<Warned<DistroFiles>> {
-    let Listing { answers, passed_over } = package::answer(needs.family, &needs.query, base, fetcher, site)?;
+    let Listing { answers, passed_over } =
+        package::answer(needs.family, &needs.query(), base, fetcher, site)?;
     if let Some(Err(reason)) = answers.first()
-        && let Some(tool) = missing_tool(needs, reason)
+        && let Some((component, tool)) = missing_tool(needs, reason)
     {
         let mut listed = list(&without(needs, tool), base, site, fetcher)?;
         let message = format!(
-            "{tool} is left out, because the base's repositories cannot provide it; to have all of rdma-core's tools, \
-             give `rdma-core` a version"
+            "{tool} is left out, because the base's repositories cannot provide it; to have all of {component}'s tools, \
+             give `{component}` a version"
         );
-        let warning = Problem::new(Component::RdmaCore, message).on(needs.query.arch);
+        let warning = Problem::new(component, message).on(needs.platform);
         listed.value.warnings.push(warning.clone());
         listed.warnings.push(warning);
         return Ok(listed);
@@ -144,7 +36,7 @@ pub fn list(needs: &Needs, base: Root, site: &Site, fetcher: &Fetcher) -> Result
         bail!("the package manager did not answer every question");
     };
     match files(needs, answers) {
-        Ok(files) => Ok(fallbacks::passing_over(files, &passed_over, needs.query.arch)),
+        Ok(files) => Ok(fallbacks::passing_over(files, &passed_over, needs.platform)),
         Err(mut refusal) => {
             // What is missing may be in one of these.
             refusal.message.extend(passed_over.iter().map(|left_out| format!("\nNote that {left_out}")));
@@ -155,13 +47,13 @@ pub fn list(needs: &Needs, base: Root, site: &Site, fetcher: &Fetcher) -> Result
 
 fn files(needs: &Needs, (before, after, sysroot): (Answer, Answer, Answer)) -> Result<DistroFiles, Problem> {
     let before = granted(needs, before, Key::Base, "what the components need");
-    let before = before.map_err(|refusal| with_rdma_remedy(needs, refusal))?;
+    let before = before.map_err(|refusal| with_remedy(needs, refusal))?;
     let culprit = culprit(needs, after.as_ref().err().map_or("", String::as_str));
     let mut after = granted(needs, after, culprit, "the recipe's packages")?;
     after.retain(|file| !before.contains(file));
     let sysroot = granted(needs, sysroot, Key::Base, "the headers and libraries to compile against");
-    let mut sysroot = sysroot.map_err(|refusal| with_rdma_remedy(needs, refusal))?;
-    sysroot.retain(|file| CATALOG.sysroot.keep.matches(&file.name));
+    let mut sysroot = sysroot.map_err(|refusal| with_remedy(needs, refusal))?;
+    sysroot.retain(|file| needs.compiled.iter().any(|&component| is_in_sysroot_of(component, &file.name)));
     let has_file = |wanted: &&Relation| chain(&before, &after).any(|file| file.name == wanted.name);
     let provided = needs.demanded.iter().filter(|wanted| !has_file(wanted)).cloned().collect();
     Ok(DistroFiles { before, after, sysroot, provided, warnings: Vec::new() })
@@ -170,7 +62,7 @@ fn files(needs: &Needs, (before, after, sysroot): (Answer, Answer, Answer)) -> R
 fn granted(needs: &Needs, answer: Answer, key: Key, what: &str) -> Result<Vec<PackageFile>, Problem> {
     let refusal = |reason: String| {
         Problem::new(key.clone(), format!("{} cannot provide {what}:\n{reason}", needs.distro))
-            .on(needs.query.arch)
+            .on(needs.platform)
     };
     let files = answer.map_err(refusal)?;
     if let Some(driver) = files.iter().find(|file| CATALOG.nvidia.drivers.matches(&file.name)) {
@@ -179,23 +71,29 @@ fn granted(needs: &Needs, answer: Answer, key: Key, what: &str) -> Result<Vec<Pa
             driver.name
         )));
     }
-    if let Some(own) = needs.query.ours.iter().find(|own| files.iter().any(|file| file.name == own.name)) {
+    if let Some(own) = needs.ours.iter().find(|own| files.iter().any(|file| file.name == own.name)) {
         return Err(refusal(format!("that takes another {} than the recipe's {}", own.name, own.version)));
     }
     Ok(files.into_iter().sorted_by(|left, right| left.name.cmp(&right.name)).collect())
 }
 
-/// Some distros' free repositories have only part of rdma-core.
-fn missing_tool(needs: &Needs, reason: &str) -> Option<&'static Requirement> {
-    let tools = CATALOG.distro_rdma.tools.get(needs.family).0.iter();
-    let mut wished = tools.filter(|tool| needs.query.wishes[0].requirements.contains(tool));
-    wished.find(|tool| tool.0.iter().any(|wanted| mentions(reason, wanted)))
+fn of_distro(needs: &Needs) -> impl Iterator<Item = (Component, &'static OfDistro)> {
+    needs.of_distro.iter().filter_map(|&component| Some((component, component.definition().distro.as_ref()?)))
 }
 
-/// The recipe's packages come first in their wish, so one that the recipe names stays wanted.
+/// Some distros' free repositories have only part of a component.
+fn missing_tool(needs: &Needs, reason: &str) -> Option<(Component, &'static Requirement)> {
+    of_distro(needs).find_map(|(component, packages)| {
+        let mut asked =
+            packages.tools.get(needs.family).0.iter().filter(|tool| needs.dependencies.contains(tool));
+        Some((component, asked.find(|tool| tool.0.iter().any(|wanted| mentions(reason, wanted)))?))
+    })
+}
+
+/// The recipe's packages come first in their list, so one that the recipe names stays wanted.
 fn without(needs: &Needs, tool: &Requirement) -> Needs {
     let mut fewer = needs.clone();
-    for Wish { requirements, .. } in &mut fewer.query.wishes {
+    for requirements in [&mut fewer.dependencies, &mut fewer.user_packages] {
         if let Some(place) = requirements.iter().rposition(|wanted| wanted == tool) {
             requirements.remove(place);
         }
@@ -203,23 +101,29 @@ fn without(needs: &Needs, tool: &Requirement) -> Needs {
     fewer
 }
 
-fn with_rdma_remedy(needs: &Needs, refusal: Problem) -> Problem {
-    let rdma = &CATALOG.distro_rdma;
-    let of_rdma = [&rdma.runtime, &rdma.devel, &rdma.sysroot].map(|list| &list.get(needs.family).0);
-    let is_wished =
-        |wanted: &&Requirement| needs.query.wishes.iter().any(|wish| wish.requirements.contains(wanted));
-    let mut wished = of_rdma.into_iter().flatten().filter(is_wished).flat_map(|wanted| &wanted.0);
-    if !wished.any(|wanted| mentions(&refusal.message, wanted)) {
-        return refusal;
+/// Blames a component that the distro was to supply, if the refusal mentions one of its packages.
+fn with_remedy(needs: &Needs, refusal: Problem) -> Problem {
+    let asked = chain!(&needs.dependencies, &needs.user_packages, &needs.sysroot).collect_vec();
+    for (component, OfDistro { runtime, devel, sysroot, .. }) in of_distro(needs) {
+        let own = [runtime, devel, sysroot].into_iter().flat_map(|list| &list.get(needs.family).0);
+        if own
+            .filter(|any| asked.contains(any))
+            .flat_map(|any| &any.0)
+            .any(|it| mentions(&refusal.message, it))
+        {
+            let message = format!(
+                "{refusal}\nTo compile {component} in place of the distro's, give it a version, as in \
+                 `{component}: latest`; or use a base whose repositories have it"
+            );
+            return Problem::new(component, message);
+        }
     }
-    let remedy = "To compile rdma-core in place of the distro's, give it a version, as in `rdma-core: latest`; \
-        or use a base whose repositories have it";
-    Problem::new(Component::RdmaCore, format!("{refusal}\n{remedy}"))
+    refusal
 }
 
 /// The first of the recipe's packages that a refusal mentions.
 fn culprit(needs: &Needs, reason: &str) -> Key {
-    let mut wanted = needs.query.wishes[1].requirements.iter().flat_map(|requirement| &requirement.0);
+    let mut wanted = needs.user_packages.iter().flat_map(|requirement| &requirement.0);
     let mentioned = wanted.find(|wanted| mentions(reason, wanted));
     mentioned.map_or(Key::Packages, |wanted| Key::Package(wanted.name.clone()))
 }

@@ -32,7 +32,7 @@ pub fn without_folder(url: &str) -> Problem {
         "NVIDIA's repository {url} was not found, so packages were chosen without it; \
          if you use a mirror, add that folder to it"
     );
-    Problem::new(Component::Cuda, message)
+    Problem::new(Component::CUDA, message)
 }
 
 pub fn borrowing(stack: &Stack, base: &Base) -> Option<Problem> {
@@ -41,7 +41,7 @@ pub fn borrowing(stack: &Stack, base: &Base) -> Option<Problem> {
     let is_lent = stack.vendor.iter().any(|package| package.file.download.url.starts_with(&lenders_folder));
     let message = format!("NVIDIA has no such CUDA for {}, so the image has its files for {lender}", base.os);
     (is_lent && repository::folder(&base.os).as_ref() != Some(lender))
-        .then(|| Problem::new(Component::Cuda, message).on(stack.platform))
+        .then(|| Problem::new(Component::CUDA, message).on(stack.platform))
 }
 
 /// The warnings say why each repository was passed over, and the files only that it was.

@@ -6,6 +6,7 @@
 mod base_facts;
 pub mod distro;
 mod fallbacks;
+mod needs;
 mod packaged;
 mod repositories;
 pub mod select;

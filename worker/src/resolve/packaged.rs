@@ -28,18 +28,18 @@ impl Selector<'_> {
     ) -> Result<Vec<Record>> {
         let (contents, base) = (&self.job.contents, &self.bases[&stack.platform]);
         let request = &contents.components[&component];
-        let cuda = cuda.filter(|_| component == Component::Ucx);
+        let cuda = cuda.filter(|_| component.uses_cuda());
         let cuda_version = cuda.map(|release| &release.version);
         let packages = own_packages::shipped(component, base, contents, cuda.is_some());
         let records = packaging::records(component, version, &packages, cuda_version, base.family);
         stack.versions.insert(component, version.clone());
 
         let must_compile = compiled::is_certain(component, request);
-        if let Some(releases) = CATALOG.sources[&component].releases.as_ref().filter(|_| !must_compile) {
+        if let Some(releases) = component.source().releases.as_ref().filter(|_| !must_compile) {
             let (os, family, platform) = (&base.os, base.family, stack.platform);
             let target = Target { version, os, family, platform, cuda: cuda_version };
-            let rdma_core = stack.versions.get(&Component::RdmaCore);
-            let search = Search { component, releases, target, rdma_core, packages: &records };
+            let search =
+                Search { component, releases, target, versions: &stack.versions, packages: &records };
             match search.run(self.site, self.fetcher)? {
                 Ok(prebuilt) => {
                     let records = prebuilt.packages.clone();
@@ -80,6 +80,6 @@ fn cuda_sysroot(release: &Release) -> Result<CudaSysroot, Problem> {
     let packages = release.packages(&CATALOG.cuda_sysroot)?;
     let borrowed = packages.iter().any(|package| package.borrowed);
     let files = packages.into_iter().map(Available::file).collect::<Result<_, _>>();
-    let files = files.map_err(|fault| Problem::new(Component::Cuda, fault))?;
+    let files = files.map_err(|fault| Problem::new(Component::CUDA, fault))?;
     Ok(CudaSysroot { version: release.version.clone(), files, borrowed })
 }

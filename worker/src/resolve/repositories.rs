@@ -95,7 +95,7 @@ impl Gatherer<'_> {
         };
         if let Some(first) = nameless.first() {
             let message = format!("the index of {url} has malformed entries, which are passed over: {first}");
-            all.warnings.push(Problem::new(Component::Cuda, message));
+            all.warnings.push(Problem::new(Component::CUDA, message));
         }
         if !signer.vouches_for_index {
             // A metapackage counts without being downloaded, so no signature would vouch for it.

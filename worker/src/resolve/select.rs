@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use gpufile_model::arch::Arch;
 use gpufile_model::catalog::CATALOG;
-use gpufile_model::component::{Component, LIBRARIES, Versions};
+use gpufile_model::component::{Component, Versions};
 use gpufile_model::nvidia::repository::Repository;
 use gpufile_model::package::{ImageFile, Record};
 use gpufile_model::problem::{Problem, Warned};
@@ -20,7 +20,7 @@ use gpufile_model::{compiled, packaging};
 use itertools::Itertools;
 
 use super::base_facts::base_facts;
-use super::distro::needs_of;
+use super::needs::Draft;
 use super::repositories::Gatherer;
 use super::start::{check_bundles, check_hardware, lost_links};
 use super::{fallbacks, repositories, setup};
@@ -39,15 +39,14 @@ pub struct Selector<'a> {
 impl Selector<'_> {
     pub fn select(&self) -> Result<Warned<Proposal>> {
         let SelectJob { contents, starts } = self.job;
-        let base_cuda = starts.values().find_map(|start| start.holds.get(&Component::Cuda));
+        let base_cuda = starts.values().find_map(|start| start.holds.get(&Component::CUDA));
         for (arch, start) in starts {
             check_hardware(start, contents, &self.bases[arch])?;
             check_bundles(contents, &self.bases[arch])?;
         }
-        let names = |component| contents.components.contains_key(&component);
-        let needs_nvidia = contents.components.keys().any(|component| component.build_script().is_none())
+        let needs_nvidia = contents.components.keys().any(|component| component.is_from_nvidia())
             || starts.values().any(|start| start.rebuild.is_some())
-            || (base_cuda.is_some() && names(Component::Ucx));
+            || (base_cuda.is_some() && contents.components.keys().any(|component| component.uses_cuda()));
         // `packages` may name NVIDIA's, but a base whose CUDA came from elsewhere can still take the distro's.
         let may_use_nvidia = needs_nvidia || (base_cuda.is_some() && !contents.packages.is_empty());
         let repositories = match may_use_nvidia.then(|| self.repositories()).transpose() {
@@ -62,7 +61,7 @@ impl Selector<'_> {
         };
         let mut packaged = Versions::new();
         for (&component, request) in &contents.components {
-            if component.build_script().is_some() && request.version != Wanted::Distro {
+            if !component.is_from_nvidia() && request.version != Wanted::Distro {
                 packaged.insert(component, compiled::choose_version(component, request, self.site)?);
             }
         }
@@ -107,7 +106,7 @@ impl Selector<'_> {
         let platforms = contents.platforms.iter().chain(starts.keys()).copied().unique().collect_vec();
         let mut repositories = BTreeMap::from_iter(parallel::map(&platforms, gather)?);
 
-        if LIBRARIES.iter().any(|library| contents.components.contains_key(library)) {
+        if contents.components.keys().any(|component| component.library().is_some()) {
             let cuda = vendor::choose_cuda(contents, starts, &repositories)?;
             if cuda.series() <= CATALOG.nvidia.machine_learning.last_cuda {
                 for (&arch, repository) in &mut repositories {
@@ -135,8 +134,9 @@ impl Selector<'_> {
             stack.versions = choice.versions.clone();
             stack
                 .versions
-                .retain(|component, _| *component == Component::Cuda || !start.holds.contains_key(component));
+                .retain(|component, _| *component == Component::CUDA || !start.holds.contains_key(component));
             stack.setup = setup::for_stack(release, start)?;
+            setup::add_library_paths(&mut stack, &release.version, contents.flavor);
             stack.warnings.extend(fallbacks::borrowing(&stack, base));
         }
         stack.setup.left_to_distro = setup::left_to_distro(contents, base);
@@ -146,7 +146,8 @@ impl Selector<'_> {
             stack.archives.push(Archive { download: repositories::download(file, self.site), extract });
         }
 
-        for (&component, version) in packaged {
+        for component in Component::iter() {
+            let Some(version) = packaged.get(&component) else { continue };
             ours.extend(self.add_packaged(&mut stack, component, version, release, missing)?);
         }
         let displaced = packaged.keys().flat_map(|&component| packaging::displaced(component, base.family));
@@ -154,7 +155,8 @@ impl Selector<'_> {
         stack.remove =
             displaced.filter(|name| base.package(name).is_some()).cloned().sorted().dedup().collect();
         stack.base = Some(base_facts(contents, start, base, &stack, &ours));
-        Ok(Selection { needs: needs_of(contents, start, base, &stack, ours)?, stack })
+        let draft = Draft { contents, rebuild: start.rebuild.as_ref(), base, stack: &stack, ours: &ours };
+        Ok(Selection { needs: draft.needs()?, stack })
     }
 }
 

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use gpufile_model::component::Component;
+use gpufile_model::flavor::Flavor;
 use gpufile_model::holds;
 use gpufile_model::nvidia::cuda::{DRIVER_LIBRARIES, Release};
 use gpufile_model::package::ImageFile;
 use gpufile_model::request::Contents;
+use gpufile_model::resolution::Stack;
 use gpufile_model::resolution::{ENTRYPOINT, Setup};
 use gpufile_model::resolve::Start;
-use gpufile_model::version::Wanted;
+use gpufile_model::template::fill;
+use gpufile_model::version::Version;
 
 use crate::own_packages;
 use crate::package::Base;
@@ -22,7 +25,7 @@ pub fn for_stack(release: &Release, start: &Start) -> Result<Setup> {
     let toolkit_builds = holds::toolkit_builds(release);
     let mut setup = Setup { cuda: Some(cuda.clone()), toolkit_builds, ..Setup::default() };
     let mut loader_paths = BTreeMap::new();
-    let brings_cuda = start.rebuild.is_some() || !start.holds.contains_key(&Component::Cuda);
+    let brings_cuda = start.rebuild.is_some() || !start.holds.contains_key(&Component::CUDA);
     if let Some(rebuild) = &start.rebuild {
         (setup.links, loader_paths) = (rebuild.links.clone(), rebuild.loader_paths.clone());
         if rebuild.entrypoint {
@@ -59,8 +62,28 @@ pub fn for_stack(release: &Release, start: &Start) -> Result<Setup> {
     Ok(setup)
 }
 
+/// Leads the loader, and in `devel` the compiler, to the libraries that lie in directories of their own.
+pub fn add_library_paths(stack: &mut Stack, cuda: &Version, flavor: Flavor) {
+    let (libraries, cuda_major) = (stack.family.library_directory(stack.platform), cuda.major().to_string());
+    let filled = |path: &String| fill(path, &[("lib", &libraries), ("cuda", &cuda_major)]);
+    for (component, library) in Component::libraries() {
+        if !stack.vendor.iter().any(|package| package.component == Some(component)) {
+            continue;
+        }
+        if let Some(directory) = &library.library_directory {
+            let settings = format!("/etc/ld.so.conf.d/{component}-cuda-{cuda_major}.conf");
+            stack.setup.files.push(ImageFile::text(settings, filled(directory) + "\n"));
+        }
+        if flavor == Flavor::Devel {
+            stack
+                .setup
+                .links
+                .extend(library.devel_links.iter().map(|(link, target)| (filled(link), filled(target))));
+        }
+    }
+}
+
 pub fn left_to_distro(contents: &Contents, base: &Base) -> Vec<Component> {
-    let of_distro = contents.components.iter().filter(|(_, request)| request.version == Wanted::Distro);
     let is_ours = |component: &Component| own_packages::made_by_us(*component, base).next().is_some();
-    of_distro.map(|(&component, _)| component).filter(is_ours).collect()
+    contents.of_distro().map(|(component, _)| component).filter(is_ours).collect()
 }

@@ -5,12 +5,12 @@ use std::io::BufReader;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use gpufile_model::catalog::CATALOG;
 use gpufile_model::compiled::{known_sources, no_such_version};
 use gpufile_model::component::Component;
 use gpufile_model::download::Download;
 use gpufile_model::request::ComponentRequest;
 use gpufile_model::site::Site;
+use gpufile_model::template::fill;
 use gpufile_model::version::Version;
 
 use crate::fetch::{FetchError, Fetcher};
@@ -23,7 +23,7 @@ pub fn source_archive(
     site: &Site,
     fetcher: &Fetcher,
 ) -> Result<Download> {
-    let upstream = || CATALOG.sources[&component].url.replace("{version}", &version.to_string()).into();
+    let upstream = || fill(&component.source().url, &[("version", &version.to_string())]).into();
     let url = request.url.clone().unwrap_or_else(upstream);
     let known = known_sources(component, site).get(version).copied().filter(|_| request.url.is_none());
     if let Some(sha256) = request.sha256.or(known) {

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use gpufile_model::arch::Arch;
-use gpufile_model::catalog::CATALOG;
+use gpufile_model::component::Component;
 use gpufile_model::component::statement::agree;
-use gpufile_model::component::{Component, LIBRARIES};
 use gpufile_model::flavor::Flavor;
 use gpufile_model::nvidia::{cuda, hardware};
 use gpufile_model::package::{Operator, PackageVersion};
@@ -33,19 +32,19 @@ pub fn confirm(job: &mut SelectJob, bases: &BTreeMap<Arch, Base>) {
     let lacks_compiler =
         |base: &Base| packaged_cuda(base).is_some() && base.root.find(toolkit::COMPILER).is_none();
     if job.contents.flavor == Flavor::Devel && bases.values().any(lacks_compiler) {
-        job.contents.components.entry(Component::Cuda).or_insert(Wanted::Latest.into());
+        job.contents.components.entry(Component::CUDA).or_insert(Wanted::Latest.into());
     }
 }
 
 /// A later install or upgrade in the base leaves `CUDA_VERSION` behind.
 fn follow_toolkit(start: &mut Start, contents: &Contents, base: &Base) {
-    let Some(stated) = start.holds.get_mut(&Component::Cuda).filter(|_| start.rebuild.is_none()) else {
+    let Some(stated) = start.holds.get_mut(&Component::CUDA).filter(|_| start.rebuild.is_none()) else {
         return;
     };
     let Some((numbered, runtime)) = packaged_cuda(base) else { return };
     let Some(runtime) = runtime.upstream() else { return };
     let installed = cuda::release_with(&runtime, [stated.clone(), numbered]);
-    let request = contents.components.get(&Component::Cuda);
+    let request = contents.components.get(&Component::CUDA);
     if !agree(stated, &installed) && request.is_none_or(|request| request.version.accepts(&installed)) {
         *stated = installed;
     }
@@ -57,14 +56,14 @@ fn doubt(start: &mut Start, contents: &Contents, base: &Base) {
         let Wanted::Prefix(wanted) = &request.version else { continue };
         // A library's variable may have only the start of its version.
         let is_borne_out = |stated: &Version| {
-            stated.starts_with(wanted) || component == Component::Cuda && agree(stated, wanted)
+            stated.starts_with(wanted) || component == Component::CUDA && agree(stated, wanted)
         };
         if start.holds.get(&component).is_none_or(is_borne_out) {
             continue;
         }
         match packaged_versions(component, base).into_iter().find(|version| version.starts_with(wanted)) {
             Some(version) => _ = start.holds.insert(component, version),
-            None if component == Component::Cuda && !has_runtime(base) => _ = start.holds.remove(&component),
+            None if component == Component::CUDA && !has_runtime(base) => _ = start.holds.remove(&component),
             None => {}
         }
     }
@@ -73,11 +72,11 @@ fn doubt(start: &mut Start, contents: &Contents, base: &Base) {
 /// Adds a CUDA that only the base's packages tell of. Forgets a library that the variables name but no
 /// file backs, as in some of NVIDIA's own images.
 pub fn match_packages(start: &mut Start, base: &Base) {
-    if !start.holds.contains_key(&Component::Cuda)
+    if !start.holds.contains_key(&Component::CUDA)
         && let Some((cuda, runtime)) = packaged_cuda(base)
     {
         start.runtime = (cuda == cuda.series()).then_some(runtime);
-        start.holds.insert(Component::Cuda, cuda);
+        start.holds.insert(Component::CUDA, cuda);
     }
     let rebuilt = start.rebuild.iter().flat_map(|rebuild| {
         let archives = rebuild
@@ -96,19 +95,19 @@ pub fn match_packages(start: &mut Start, base: &Base) {
     let unpackaged = unpackaged.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
     let names = base.installed.iter().map(|record| record.name.clone()).chain(rebuilt).chain(unpackaged);
     let backed: Vec<_> = names.map(|name| Component::owning(&name)).unique().collect();
-    start.holds.retain(|component, _| *component == Component::Cuda || backed.contains(component));
+    start.holds.retain(|component, _| *component == Component::CUDA || backed.contains(component));
 }
 
 /// Whether the recipe's hosts can run what the base brings.
 pub(super) fn check_hardware(start: &Start, contents: &Contents, base: &Base) -> Result<(), Problem> {
-    let Some(cuda) = start.holds.get(&Component::Cuda) else { return Ok(()) };
+    let Some(cuda) = start.holds.get(&Component::CUDA) else { return Ok(()) };
     hardware::check(contents, cuda)?;
     let pins = start.rebuild.iter().flat_map(|rebuild| &rebuild.packages);
     let pinned = pins.filter_map(|pin| Some((&pin.name, pin.limit(Operator::Exactly)?)));
     let installed = base.installed.iter().map(|record| (&record.name, &record.version));
     let builds = installed.chain(pinned).collect_vec();
-    for library in LIBRARIES {
-        let own = builds.iter().filter(|(name, _)| is_library_package(library, name));
+    for (library, definition) in Component::libraries() {
+        let own = builds.iter().filter(|(name, _)| definition.is_own_package(name));
         let packaged = own.filter_map(|(_, build)| Some((build.upstream()?, build.cuda_tag())));
         let stated = start.holds.get(&library).map(|version| (version.clone(), None));
         for (version, made_for) in packaged.chain(stated) {
@@ -131,13 +130,16 @@ fn packaged_cuda(base: &Base) -> Option<(Version, PackageVersion)> {
 }
 
 fn packaged_versions(component: Component, base: &Base) -> Vec<Version> {
-    if component == Component::Cuda {
+    if component == Component::CUDA {
         let release = |(claim, runtime): (Version, PackageVersion)| {
             Some(cuda::release_with(&runtime.upstream()?, [claim]))
         };
         return packaged_cuda(base).and_then(release).into_iter().collect();
     }
-    let packages = base.installed.iter().filter(|record| is_library_package(component, &record.name));
+    let packages = base
+        .installed
+        .iter()
+        .filter(|record| component.library().is_some_and(|library| library.is_own_package(&record.name)));
     packages.filter_map(|record| record.version.upstream()).collect()
 }
 
@@ -147,18 +149,10 @@ fn has_runtime(base: &Base) -> bool {
     is_packaged || cuda_home::linked_home(base.root).is_some()
 }
 
-/// Tells cuDNN's and NCCL's own packages from such as `libnccl-ofi`.
-fn is_library_package(library: Component, name: &str) -> bool {
-    let rest = name.strip_prefix(&format!("lib{library}"));
-    rest.is_some_and(|rest| rest.chars().next().is_none_or(|next| next.is_ascii_digit()))
-}
-
 /// Refuses a component of which the base has a copy that its other software was built against.
 pub(super) fn check_bundles(contents: &Contents, base: &Base) -> Result<(), Problem> {
-    for (&component, folder) in &CATALOG.nvidia.bundles {
-        if !contents.components.contains_key(&component) {
-            continue;
-        }
+    for &component in contents.components.keys() {
+        let Some(folder) = &component.definition().bundled_in else { continue };
         let cache = base.root.find(loader_cache::PATH).and_then(|path| std::fs::read(path).ok());
         let libraries = loader_cache::parse(&cache.unwrap_or_default());
         if libraries.values().flatten().any(|library| library.starts_with(folder)) {
@@ -172,20 +166,20 @@ pub(super) fn check_bundles(contents: &Contents, base: &Base) -> Result<(), Prob
     Ok(())
 }
 
-/// The links that the base's RDMA development packages have lost. NGC's images delete them, and their
+/// The links that the base's development packages have lost. NGC's images delete them, and their
 /// versions are in no repository to install again.
 pub(super) fn lost_links(contents: &Contents, base: &Base, arch: Arch) -> BTreeMap<String, String> {
-    let rdma = &CATALOG.distro_rdma;
-    let wanted = contents.components.get(&Component::RdmaCore).map(|request| &request.version);
-    let mut devel = rdma.devel.get(base.family).0.iter().flat_map(|any| &any.0);
-    let has_devel = devel.any(|package| base.package(&package.name).is_some());
-    if wanted != Some(&Wanted::Distro) || contents.flavor != Flavor::Devel || !has_devel {
-        return BTreeMap::new();
-    }
     let path = |name: &str| format!("{}/{name}", base.family.library_directory(arch));
     let has = |name: &str| base.root.find(path(name)).is_some();
-    let lost = rdma.links.iter().filter(|(link, target)| has(target) && !has(link));
-    lost.map(|(link, target)| (path(link), target.clone())).collect()
+    let mut links = BTreeMap::new();
+    for (_, packages) in contents.of_distro() {
+        let mut devel = packages.devel.get(base.family).0.iter().flat_map(|any| &any.0);
+        if contents.flavor == Flavor::Devel && devel.any(|package| base.package(&package.name).is_some()) {
+            let lost = packages.links.iter().filter(|(link, target)| has(target) && !has(link));
+            links.extend(lost.map(|(link, target)| (path(link), target.clone())));
+        }
+    }
+    links
 }
 
 #[cfg(test)]
@@ -218,7 +212,7 @@ mod tests {
 
         let recipe = Recipe::parse(format!("base: a\n{recipe}").as_bytes()).unwrap();
         let contents = recipe.request(None, &BTreeMap::new()).unwrap().0.contents;
-        let stated = [(Component::Cuda, "12.4.0"), (Component::Cudnn, "9.1.0.70")];
+        let stated = [(Component::CUDA, "12.4.0"), ("cudnn".parse::<Component>().unwrap(), "9.1.0.70")];
         let holds = stated.map(|(component, version)| (component, version.parse().unwrap())).into();
         let mut job =
             SelectJob { contents, starts: [(Arch::Amd64, Start { holds, ..Start::default() })].into() };
@@ -249,7 +243,7 @@ mod tests {
     fn devel_stands_for_a_packaged_cuda_that_has_no_compiler() {
         for family in [Family::Deb, Family::Rpm] {
             let names_cuda = |recipe, packages, files| {
-                confirmed(recipe, family, packages, files).contents.components.contains_key(&Component::Cuda)
+                confirmed(recipe, family, packages, files).contents.components.contains_key(&Component::CUDA)
             };
             assert!(names_cuda("flavor: devel", &UPGRADED, &[]));
             assert!(!names_cuda("flavor: devel", &UPGRADED, &["bin/nvcc"]));

@@ -8,7 +8,6 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use gpufile_model::catalog::CATALOG;
 use gpufile_model::component::Component;
 use gpufile_model::download::Download;
 use gpufile_model::package::{Family, PackageFile};
@@ -123,7 +122,7 @@ fn origin<'a>(job: &'a SbomJob, installed: &Installed) -> Origin<'a> {
 
 fn package(installed: &Installed, origin: Origin, image: &Base, document: &mut Document) -> Result<Package> {
     let catalog_terms = match origin {
-        Origin::Ours(upstream) => Some(Terms::Tag(CATALOG.sources[&upstream.component].license.clone())),
+        Origin::Ours(upstream) => Some(Terms::Tag(upstream.component.source().license.clone())),
         _ => None,
     };
     let terms = catalog_terms.as_ref().or(installed.terms.as_ref());

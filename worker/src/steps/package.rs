@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use gpufile_model::catalog::CATALOG;
 use gpufile_model::protocol::PackageJob;
 use gpufile_model::protocol::paths::ASSET;
 use gpufile_model::request::Origin;
@@ -32,7 +31,7 @@ pub fn run(job: &PackageJob, input: &Path, out: &Path) -> Result<()> {
 }
 
 fn pack(job: &PackageJob, root: &Path, files: &Files, made: &str, out: &Path) -> Result<()> {
-    let license = &CATALOG.sources[&job.component].license;
+    let license = &job.component.source().license;
     let mut tree = Tree::new(out, &job.layout)?;
     for record in &job.packages {
         let name = record.name.as_str();

@@ -33,7 +33,7 @@ fn excuse(blame: &Blame, report: &mut Report, base: &Report, asked: &Asked) {
         let is_original = finding.check != Check::Stub && blame.original.contains(&component);
         finding.inherited = is_original || old.contains(&identity(finding));
         // Another package may bring just the part of a component that it uses.
-        let is_part = matches!(finding.check, Check::UcxModule | Check::VerbsProvider)
+        let is_part = finding.check.owner().is_some()
             && component.is_none_or(|component| !asked.components.contains_key(&component));
         if finding.inherited || is_part {
             finding.severity = Severity::Warning;

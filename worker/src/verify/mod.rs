@@ -2,6 +2,7 @@
 //! `docs/verify.md` says what counts as a fault.
 
 mod checks;
+mod components;
 mod image;
 mod job;
 mod loader;
@@ -35,7 +36,7 @@ fn inspect(root: Root, settings: &Settings, old_report: OldReport) -> Result<Rep
     let image = image::Image::scan(root, settings.platform)?;
     let survey = survey::Survey::new(&image, settings);
     let stack = stack::find(&survey, &settings.statements);
-    let cuda = stack.get(&Component::Cuda).and_then(Option::as_ref);
+    let cuda = stack.get(&Component::CUDA).and_then(Option::as_ref);
     let mut findings = checks::all(&survey, settings, &stack)?;
     if old_report == OldReport::Compared {
         findings.extend(stored::check(&image, &stack));

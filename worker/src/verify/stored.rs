@@ -8,7 +8,6 @@ use gpufile_model::component::Component;
 use gpufile_model::component::statement::agree;
 use gpufile_model::version::Version;
 use serde::Deserialize;
-use strum::IntoEnumIterator;
 
 use super::image::Image;
 
@@ -32,10 +31,7 @@ pub fn check(image: &Image, stack: &BTreeMap<Component, Option<Version>>) -> Vec
         let (problem, is_mild) = match (stored.stack.get(&component.to_string()), stack.get(&component)) {
             (Some(Some(was)), Some(Some(is))) if !agree(was, is) => {
                 // The distro's rdma-core and UCX move with an upgrade, as they should.
-                (
-                    format!("says {component} {was}, and the loader finds {is}"),
-                    component.build_script().is_some(),
-                )
+                (format!("says {component} {was}, and the loader finds {is}"), !component.is_from_nvidia())
             }
             (Some(_), None) => (format!("lists {component}, which the loader no longer finds"), false),
             // Any package may bring one.

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
 use itertools::{Itertools, chain};
-use strum::IntoEnumIterator;
 
 use super::{Keeper, Stop, Unlockable, Upstream, by_request};
 use crate::component::{Component, Versions};
@@ -79,16 +78,16 @@ fn in_image(entry: &Entry, component: Component) -> Option<&Version> {
 
 fn is_bound(entry: &Entry, component: Component) -> bool {
     let is_held = entry.pins.resolution().is_some_and(|resolution| resolution.held(component).is_some());
-    is_held || (component == Component::Cuda && nvidia_cuda_tag(&entry.request.base).is_some())
+    is_held || (component == Component::CUDA && nvidia_cuda_tag(&entry.request.base).is_some())
 }
 
 fn ask_alike(both: [&Entry; 2], component: Component, scope: Scope) -> bool {
     let [left, right] = both.map(|entry| {
         let (want, words) = (&entry.request, entry.request.words(component));
-        let is_library = matches!(component, Component::Cudnn | Component::Nccl);
-        let cuda = in_image(entry, Component::Cuda).filter(|_| is_library);
+        let is_library = component.library().is_some();
+        let cuda = in_image(entry, Component::CUDA).filter(|_| is_library);
         let hardware = want.contents.as_ref().map(|contents| (&contents.driver, &contents.gpus));
-        let hardware = hardware.filter(|_| component.build_script().is_none());
+        let hardware = hardware.filter(|_| component.is_from_nvidia());
         let own_words = words.as_ref().map(|words| (words.version, words.has_own_source));
         (own_words, cuda, (scope == Scope::Setting).then_some((words, hardware, &want.base)))
     });

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use itertools::{Itertools, chain};
-use strum::IntoEnumIterator;
 
 use super::Keeper;
 use super::update::{Part, Update};
@@ -85,7 +84,7 @@ impl Succession<'_> {
         let stays = |component| same_version(component) && !self.update.moves(Part::Component(component));
         // The recipe's own choice from NVIDIA may be tied to any component's build.
         let part_stays = owner.map_or_else(|| self.keeps_packages() && Component::iter().all(stays), stays);
-        let same_cuda = same_version(Component::Cuda) && pins.rebuild == self.old.rebuild;
+        let same_cuda = same_version(Component::CUDA) && pins.rebuild == self.old.rebuild;
         if !(part_stays && same_cuda && places(stack, owner) == places(old_stack, owner)) {
             return None;
         }

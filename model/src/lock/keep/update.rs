@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use strum::{IntoEnumIterator, VariantNames};
+use strum::VariantNames;
 
 use crate::component::Component;
 use crate::lock::wants::Want;
@@ -29,7 +29,7 @@ impl FromStr for Part {
     fn from_str(text: &str) -> Result<Self, String> {
         let other = OTHER_PARTS.iter().find(|(name, _)| *name == text).map(|&(_, part)| part);
         other.or(text.parse().ok().map(Self::Component)).ok_or_else(|| {
-            let known = Component::VARIANTS.iter().copied().chain(OTHER_PARTS.map(|(name, _)| name));
+            let known = Component::names().chain(OTHER_PARTS.map(|(name, _)| name));
             format!("`{text}` is nothing that a lock pins; {}", suggestion(text, known))
         })
     }

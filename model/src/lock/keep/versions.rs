@@ -29,11 +29,11 @@ impl Want {
     pub(super) fn words(&self, component: Component) -> Option<Words<'_>> {
         let components = &self.contents.as_ref()?.components;
         let request = components.get(&component)?;
-        let cuda = match components.get(&Component::Cuda) {
+        let cuda = match components.get(&Component::CUDA) {
             Some(cuda) => CudaFrom::Recipe(&cuda.version),
             None => CudaFrom::Base(&self.base),
         };
-        let cuda = component.build_script().is_none().then_some(cuda);
+        let cuda = component.is_from_nvidia().then_some(cuda);
         Some(Words { version: &request.version, has_own_source: request.has_own_source(), cuda })
     }
 }

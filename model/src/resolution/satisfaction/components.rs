@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Resolution;
 use crate::catalog::CATALOG;
-use crate::component::{Component, LIBRARIES};
+use crate::component::Component;
 use crate::flavor::Flavor;
 use crate::nvidia::{hardware, repository};
 use crate::package::PackageFile;
@@ -15,9 +15,9 @@ use crate::{compiled, toolkit};
 
 impl Resolution<'_> {
     pub(super) fn check_components(&self, contents: &Contents) -> Result<(), Problem> {
-        let completes_cuda = contents.flavor == Flavor::Devel && self.held(Component::Cuda).is_some();
+        let completes_cuda = contents.flavor == Flavor::Devel && self.held(Component::CUDA).is_some();
         let is_unasked = |component: &&Component| {
-            !(contents.components.contains_key(component) || **component == Component::Cuda && completes_cuda)
+            !(contents.components.contains_key(component) || **component == Component::CUDA && completes_cuda)
         };
         if let Some(&component) = self.stack.versions.keys().find(is_unasked) {
             return Err(Problem::new(component, format!("the recipe does not ask for {component}")));
@@ -42,16 +42,18 @@ impl Resolution<'_> {
         }
         let Some(version) = self.stack.versions.get(&component) else {
             let may_be_held = self.stack.base.is_none() || self.held(component).is_some();
-            let is_supplied = *wanted == Wanted::Distro || (LIBRARIES.contains(&component) && may_be_held);
+            let is_supplied = *wanted == Wanted::Distro || (component.library().is_some() && may_be_held);
             return require(is_supplied, || format!("the image would have no {component}"));
         };
         if let Some(held) = self.held(component).filter(|held| !version.starts_with(held)) {
             return Err(format!("the base has {component} {held}, not {version}"));
         }
-        match component {
-            Component::Cuda => self.check_cuda(version, request, contents),
-            Component::Cudnn | Component::Nccl => self.check_library(component, version, contents.flavor),
-            Component::RdmaCore | Component::Ucx => self.check_packaged(component, version, request),
+        if component == Component::CUDA {
+            self.check_cuda(version, request, contents)
+        } else if component.is_from_nvidia() {
+            self.check_library(component, version, contents.flavor)
+        } else {
+            self.check_packaged(component, version, request)
         }
     }
 
@@ -68,10 +70,10 @@ impl Resolution<'_> {
         let brought = |names: &str| {
             let name = toolkit::spell(names, version, self.stack.family);
             let is_named = contents.packages.iter().any(|package| package.name == name);
-            self.files_of(Component::Cuda).find(|file| file.name == name && !is_named)
+            self.files_of(Component::CUDA).find(|file| file.name == name && !is_named)
         };
         let numbered = brought(&format!("{}-{{series}}", toolkit::numbered_package(version)));
-        numbered.into_iter().try_for_each(|file| check_number(file, Component::Cuda, version))?;
+        numbered.into_iter().try_for_each(|file| check_number(file, Component::CUDA, version))?;
 
         let catalog = &CATALOG.cuda;
         let is_left_out = |flavor: &Flavor| request.libraries.is_some() || *flavor > contents.flavor;
@@ -88,7 +90,7 @@ impl Resolution<'_> {
         for file in self.own_files(library) {
             check_number(file, library, version)?;
             let unfit =
-                self.version(Component::Cuda).filter(|cuda| repository::fit(&file.version, cuda).is_none());
+                self.version(Component::CUDA).filter(|cuda| repository::fit(&file.version, cuda).is_none());
             if let Some(cuda) = unfit {
                 return Err(format!("{} {} is not built for CUDA {cuda}", file.name, file.version));
             }
@@ -132,7 +134,7 @@ impl Resolution<'_> {
         require(build.configure == request.configure, || {
             format!("{component} would be compiled with other flags for `configure` than the recipe's")
         })?;
-        match build.cuda.as_ref().zip(self.version(Component::Cuda)) {
+        match build.cuda.as_ref().zip(self.version(Component::CUDA)) {
             Some((headers, cuda)) if headers.version.series() != cuda.series() => {
                 Err(format!("{component} would be compiled for CUDA {}, not {cuda}", headers.version))
             }
@@ -141,9 +143,9 @@ impl Resolution<'_> {
     }
 
     fn check_hardware(&self, contents: &Contents) -> Result<(), Problem> {
-        let Some(cuda) = self.version(Component::Cuda) else { return Ok(()) };
+        let Some(cuda) = self.version(Component::CUDA) else { return Ok(()) };
         hardware::check(contents, cuda)?;
-        for library in LIBRARIES {
+        for (library, _) in Component::libraries() {
             let Some(version) = self.version(library) else { continue };
             let made_for = self.own_files(library).find_map(|file| file.version.cuda_tag());
             hardware::check_library(contents, library, version, made_for.as_ref(), cuda)?;

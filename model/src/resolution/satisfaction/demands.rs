@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::catalog::{CATALOG, DistroPackages, PerFamily};
+use crate::catalog::CATALOG;
 use crate::component::Component;
 use crate::flavor::Flavor;
+use crate::lists::{DistroPackages, PerFamily};
 use crate::package::{Family, Relation, Requirement};
 use crate::problem::Key;
 use crate::request::{ComponentRequest, Contents};
@@ -31,15 +32,15 @@ pub fn demands(contents: &Contents, stack: &Stack, rebuild: Option<&Rebuild>) ->
         add(Key::Package(wanted.name.clone()), vec![wanted.clone().into()]);
     }
     for (&component, request) in &contents.components {
-        let requirements = match (component, stack.versions.get(&component)) {
-            (Component::Cuda, Some(version)) => of_cuda(request, flavor, version, family),
-            (Component::RdmaCore, _) if request.version == Wanted::Distro => {
-                let devel = (flavor == Flavor::Devel).then_some(&CATALOG.distro_rdma.devel);
-                [&CATALOG.distro_rdma.runtime].into_iter().chain(devel).flat_map(of_distro).collect()
+        let requirements = match (&component.definition().distro, stack.versions.get(&component)) {
+            (_, Some(version)) if component == Component::CUDA => of_cuda(request, flavor, version, family),
+            (Some(packages), _) if request.version == Wanted::Distro => {
+                let devel = (flavor == Flavor::Devel).then_some(&packages.devel);
+                [&packages.runtime].into_iter().chain(devel).flat_map(of_distro).collect()
             }
-            (Component::RdmaCore | Component::Ucx, _) => made_by_us(component, flavor, family),
             // Their packages' names follow from NVIDIA's index.
-            _ => Vec::new(),
+            _ if component.is_from_nvidia() => Vec::new(),
+            _ => made_by_us(component, flavor, family),
         };
         add(component.into(), requirements);
     }
@@ -73,7 +74,7 @@ fn of_cuda(
 }
 
 fn made_by_us(component: Component, flavor: Flavor, family: Family) -> Vec<Requirement> {
-    let all = CATALOG.sources[&component].packages.get(family).iter();
+    let all = component.source().packages.get(family).iter();
     let wanted = all.filter(|package| !package.cuda && package.flavor.is_none_or(|first| flavor >= first));
     wanted.map(|package| Relation::any(&package.name).into()).collect()
 }

@@ -72,7 +72,7 @@ impl<'a> Resolution<'a> {
     /// The version that the base has, or will have once it is rebuilt.
     pub fn held(&self, component: Component) -> Option<&'a Version> {
         let recorded = self.stack.base.as_ref().and_then(|base| base.holds.get(&component));
-        let rebuilt = self.rebuild.filter(|_| component == Component::Cuda).map(|rebuild| &rebuild.cuda);
+        let rebuilt = self.rebuild.filter(|_| component == Component::CUDA).map(|rebuild| &rebuild.cuda);
         recorded.or(rebuilt)
     }
 

@@ -34,7 +34,10 @@ fn index(family: Family, offers: &str) -> Index {
 
 fn start(holds: &str) -> Start {
     let versions = holds.split_whitespace().map(|version| version.parse().unwrap());
-    Start { holds: izip!([Component::Cuda, Component::Nccl], versions).collect(), ..Start::default() }
+    Start {
+        holds: izip!([Component::CUDA, "nccl".parse::<Component>().unwrap()], versions).collect(),
+        ..Start::default()
+    }
 }
 
 fn propose(family: Family, [_, offers, holds]: Target, contents: &Contents) -> (Versions, Possibilities) {
@@ -49,7 +52,7 @@ fn propose(family: Family, [_, offers, holds]: Target, contents: &Contents) -> (
 fn versions(family: Family, targets: &[Target]) -> String {
     let asked = targets.iter().map(|[recipe, ..]| contents(&recipe.replace("; ", "\n"))).collect_vec();
     let mut proposals = izip!(targets, &asked).map(|(it, asked)| propose(family, *it, asked)).collect_vec();
-    for components in consensus::ROUNDS {
+    for components in &consensus::rounds() {
         let parties = izip!(["a", "b", "c"], &asked, &proposals)
             .map(|(name, contents, (_, possible))| Party { name, contents, possible });
         let concessions = match consensus::settle(components, &parties.collect_vec()) {
@@ -95,7 +98,7 @@ fn giving_way_on_a_library_keeps_a_later_index_from_moving_cuda() {
     let possible = ["12.4.1 2.20.5+12.4 2.21.5+12.4", "12.4.1 2.20.5+12.4"]
         .map(|offers| propose(Family::Rpm, ["", offers, ""], &asked).1);
     let parties = possible.each_ref().map(|possible| Party { name: "", contents: &asked, possible });
-    let concessions = consensus::settle(consensus::ROUNDS[1], &parties).unwrap();
+    let concessions = consensus::settle(&consensus::rounds()[1], &parties).unwrap();
     assert_eq!(concessions, [Some(contents("cuda: 12.4.1\nnccl: 2.20.5")), None]);
 }
 
@@ -121,7 +124,9 @@ fn targets_without_a_common_version_are_refused() {
 fn a_library_that_one_platforms_base_holds_decides_for_the_other() {
     let nccl = |on_arm64| {
         let starts = BTreeMap::from([(ARCH, start("12.4.1 2.20.5")), (Arch::Arm64, start(on_arm64))]);
-        consensus::following_bases(&contents("nccl: latest"), &starts).components[&Component::Nccl].clone()
+        consensus::following_bases(&contents("nccl: latest"), &starts).components
+            [&"nccl".parse::<Component>().unwrap()]
+            .clone()
     };
     assert_eq!(nccl("12.4.1").version, Wanted::Prefix("2.20.5".parse().unwrap()));
     assert_eq!(nccl("12.4.1 2.21.5").version, Wanted::Latest);

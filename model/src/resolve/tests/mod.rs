@@ -80,7 +80,7 @@ impl Index {
     ) -> Result<Outcome, String> {
         let contents = contents(recipe);
         let holds =
-            base_cuda.into_iter().map(|version| (Component::Cuda, version.parse().unwrap())).collect();
+            base_cuda.into_iter().map(|version| (Component::CUDA, version.parse().unwrap())).collect();
         let installed: Vec<_> = installed.iter().copied().map(record).collect();
         let is_series = base_cuda.is_some_and(|cuda| cuda.split('.').count() == 2);
         let runtime = is_series.then(|| installed[0].version.clone());

@@ -9,7 +9,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use gpufile_model::nvidia::cudnn;
+use gpufile_model::nvidia::library;
 use gpufile_model::package::{FileContents, ImageFile, file_name};
 use gpufile_model::protocol::{RegisterJob, paths, settle};
 use gpufile_model::shell::Script;
@@ -32,7 +32,7 @@ pub fn run(job: &RegisterJob, below: &Path, out: &Path) -> Result<()> {
         let mut receipt = Receipt::read(&paths::receipts(*layer), name)?;
         stack.add(name, *layer, &mut receipt)?;
         toolkit.add(&receipt);
-        links.extend(receipt.listing.iter().filter_map(|entry| cudnn::plain_header(&entry.path)));
+        links.extend(receipt.listing.iter().filter_map(|entry| library::plain_header(&entry.path)));
         if number < job.packages.len() {
             covered.add(name, &mut receipt)?;
             let hollow = file_name(name, job.family);

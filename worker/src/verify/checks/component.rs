@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use gpufile_model::checks::facts::{FACTS, file_name};
+use gpufile_model::checks::facts::{component_of, file_name};
 use gpufile_model::checks::{Check, Expected, Finding, LIBRARY_PATH};
 use gpufile_model::component::Component;
 use gpufile_model::component::statement::agree;
@@ -43,16 +43,17 @@ impl Named<'_> {
         let is_part = |own: &Rc<Object>| {
             let folder = file.parent().unwrap_or(file);
             let is_near = folder.ancestors().take(2).any(|folder| folder == own.folder());
-            // Two major versions of cuDNN can share a folder.
             let numbers = |file: &Path| stack::numbers(&file_name(file));
-            is_near && (self.component != Component::Cudnn || numbers(file) == numbers(&own.path))
+            is_near
+                && (!self.component.definition().verify.majors_side_by_side
+                    || numbers(file) == numbers(&own.path))
         };
-        let is_named_so = FACTS.component(Path::new(&file_name(file))) == Some(self.component);
+        let is_named_so = component_of(Path::new(&file_name(file))) == Some(self.component);
         is_named_so && self.own_copy().as_ref().is_some_and(is_part)
     }
 
     fn copies(&self) -> Vec<Rc<Object>> {
-        self.survey.installed(stack::main_library(self.component))
+        self.survey.installed(&self.component.definition().verify.library)
     }
 
     /// The copy that answers the recipe, whether or not the loader takes it.
@@ -67,11 +68,11 @@ impl Named<'_> {
     fn is_near(&self, copy: &Object) -> bool {
         let found = stack::version_of(self.survey, self.component, copy);
         let is_in_series = |(found, wanted): (Version, Version)| agree(&found, &wanted.shortened(2));
-        self.component.build_script().is_some() || found.zip(self.wanted()).is_none_or(is_in_series)
+        !self.component.is_from_nvidia() || found.zip(self.wanted()).is_none_or(is_in_series)
     }
 
     fn is_packaged(&self, copy: &Object) -> bool {
-        if self.component == Component::Cuda {
+        if self.component == Component::CUDA {
             return toolkit::series_around(&copy.path).is_some();
         }
         let triplet = self.survey.image.platform.triplet();
@@ -79,9 +80,9 @@ impl Named<'_> {
         PACKAGED.map(Path::new).into_iter().any(is_in)
     }
 
-    /// Another build of rdma-core or UCX may have other modules, whatever its version.
+    /// Another build of what we compile may have other modules, whatever its version.
     fn fits(&self, copy: &Object) -> bool {
-        if self.component.build_script().is_some() && !self.is_packaged(copy) {
+        if !self.component.is_from_nvidia() && !self.is_packaged(copy) {
             return false;
         }
         let Some(wanted) = self.wanted() else { return true };
@@ -94,8 +95,8 @@ impl Named<'_> {
     fn wanted(&self) -> Option<Version> {
         let version = self.expected.version.clone()?;
         match self.component {
-            Component::Cuda => Some(version.shortened(2)),
-            Component::Ucx => None,
+            Component::CUDA => Some(version.shortened(2)),
+            _ if self.component.definition().verify.name_lacks_version => None,
             _ => Some(version),
         }
     }
@@ -104,7 +105,7 @@ impl Named<'_> {
         let component = self.component;
         let copies = self.copies();
         let Some(first) = copies.first() else {
-            let library = format!("{}.so", stack::main_library(component));
+            let library = format!("{}.so", component.definition().verify.library);
             let problem = format!("is not on the loader's path, and the recipe asks for {component}");
             let remedy = "use a base from which it has not been deleted";
             return Some(Check::Component.found(Path::new(&library), problem, remedy));
@@ -144,7 +145,7 @@ impl Named<'_> {
     /// Such as conda's cuBLAS, or one part of pip's cuDNN. A library of another of NVIDIA's toolkits
     /// comes first only on request.
     fn hidden_part(&self, own: &Object) -> Option<Finding> {
-        if !self.expected.is_new || self.component.build_script().is_some() {
+        if !self.expected.is_new || !self.component.is_from_nvidia() {
             return None;
         }
         let hidden = |part: &Rc<Object>| {
@@ -158,7 +159,7 @@ impl Named<'_> {
 
     /// An upgrade in the base may have taken its CUDA past the release that it states.
     fn other_release(&self, own: &Object, found: &Version) -> Option<Finding> {
-        let is_of_base = self.component == Component::Cuda && !self.expected.is_new;
+        let is_of_base = self.component == Component::CUDA && !self.expected.is_new;
         let wanted = self.expected.version.as_ref().filter(|_| is_of_base)?;
         let is_other = found.series() == wanted.series() && !agree(found, wanted);
         is_other.then(|| self.is_another(own, Some(found)))

@@ -1,10 +1,11 @@
-//! cuDNN, NCCL and UCX were built for the image's major version of CUDA.
+//! The components that use CUDA were built for the image's major version of CUDA.
 
 use std::rc::Rc;
 
-use gpufile_model::checks::facts::FACTS;
+use gpufile_model::checks::facts::{FACTS, component_of};
 use gpufile_model::checks::{Check, Finding};
 use gpufile_model::component::Component;
+use gpufile_model::component::Library;
 use gpufile_model::package::Record;
 use gpufile_model::version::Version;
 use itertools::Itertools;
@@ -23,7 +24,8 @@ struct Clue {
 
 pub fn check(survey: &Survey, modules: &[Rc<Object>], cuda: &Version) -> Vec<Finding> {
     let on_path = survey.image.objects.iter().filter(|object| survey.place(&object.path) == Place::OnPath);
-    let clues = on_path.chain(modules).filter_map(linked_with).chain(nccl_banner(survey));
+    let banners = Component::iter().filter_map(|component| banner(survey, component));
+    let clues = on_path.chain(modules).filter_map(linked_with).chain(banners);
     let clues = clues.chain(packaged_for(survey)).filter(|clue| clue.major != cuda.major());
     let runtimes = survey.installed("libcudart");
     let majors = runtimes.iter().filter_map(|runtime| Some(numbers(&runtime.name())?.major())).collect_vec();
@@ -32,12 +34,11 @@ pub fn check(survey: &Survey, modules: &[Rc<Object>], cuda: &Version) -> Vec<Fin
         let remedy = format!("install a build of it for CUDA {}", cuda.major());
         Check::CudaMajor.found(&file.path, problem, remedy).warning_if(majors.contains(&major))
     };
-    clues.unique_by(|clue| FACTS.component(&clue.file.path)).map(report).collect()
+    clues.unique_by(|clue| component_of(&clue.file.path)).map(report).collect()
 }
 
 fn linked_with(file: &Rc<Object>) -> Option<Clue> {
-    let component = FACTS.component(&file.path)?;
-    [Component::Cudnn, Component::Nccl, Component::Ucx].contains(&component).then_some(())?;
+    component_of(&file.path).filter(|component| component.uses_cuda())?;
     let tells = |name: &&String| {
         name.split_once(".so.").is_some_and(|(stem, _)| FACTS.numbered_like_cuda.iter().any(|s| s == stem))
     };
@@ -45,11 +46,12 @@ fn linked_with(file: &Rc<Object>) -> Option<Clue> {
     Some(Clue { file: file.clone(), major: numbers(name)?.major(), source: format!("it needs {name}") })
 }
 
-/// NCCL has the runtime linked in, but logs a line such as `NCCL version 2.21.5+cuda12.4`.
-fn nccl_banner(survey: &Survey) -> Option<Clue> {
-    let file = survey.installed("libnccl").into_iter().next()?;
+fn banner(survey: &Survey, component: Component) -> Option<Clue> {
+    let verify = &component.definition().verify;
+    let start = verify.banner.as_ref()?;
+    let file = survey.installed(&verify.library).into_iter().next()?;
     let series = |text: &str| {
-        let built_for = text.strip_prefix("NCCL version ")?.split_once("+cuda")?.1;
+        let built_for = text.strip_prefix(start)?.split_once("+cuda")?.1;
         built_for.parse::<Version>().ok()
     };
     let major = survey.image.constants(&file.path, series).first()?.major();
@@ -58,12 +60,15 @@ fn nccl_banner(survey: &Survey) -> Option<Clue> {
 
 /// The package's name or version says, as in `libcudnn9-cuda-12` and `2.21.5-1+cuda12.4`.
 fn packaged_for(survey: &Survey) -> Vec<Clue> {
-    let libraries = ["libcudnn", "libnccl"].map(|stem| (stem, survey.installed(stem)));
+    let with_files = |(component, library): (Component, _)| {
+        (library, survey.installed(&component.definition().verify.library))
+    };
+    let libraries: Vec<(&Library, _)> = Component::libraries().map(with_files).collect();
     if libraries.iter().all(|(_, files)| files.is_empty()) {
         return Vec::new();
     }
     let clue = |Record { name, version, .. }: Record| {
-        let (_, files) = libraries.iter().find(|(stem, _)| name.starts_with(stem))?;
+        let (_, files) = libraries.iter().find(|(library, _)| library.owns(&name))?;
         let upstream = version.upstream()?;
         let is_its = |file: &&Rc<Object>| numbers(&file.name()).is_some_and(|own| upstream.starts_with(&own));
         let series = version.cuda_tag().or_else(|| name.rsplit_once("-cuda-")?.1.parse().ok())?;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use gpufile_model::checks::facts::{FACTS, file_name};
+use gpufile_model::checks::facts::{component_of, file_name};
 use gpufile_model::checks::{Check, Finding, Settings};
 use gpufile_model::component::Component;
 use gpufile_model::flavor::Flavor;
@@ -21,7 +21,7 @@ const NAME_CUDA: &str = "add `cuda: latest`, which completes the base's CUDA and
 const BANNER: &str = "Cuda compilation tools, release ";
 
 pub fn check(survey: &Survey, settings: &Settings, cuda: &Version) -> Option<Finding> {
-    let is_named = settings.asked.components.contains_key(&Component::Cuda);
+    let is_named = settings.asked.components.contains_key(&Component::CUDA);
     let has_toolkit = cuda_home::linked_home(survey.image.root).is_some();
     match settings.asked.flavor.filter(|_| has_toolkit)? {
         Flavor::Devel => compiler(survey, &settings.path, cuda, is_named),
@@ -33,7 +33,7 @@ pub fn check(survey: &Survey, settings: &Settings, cuda: &Version) -> Option<Fin
 fn libraries(survey: &Survey) -> Option<Finding> {
     let is_more_than_base = |object: &Rc<Object>| {
         let name = object.name();
-        FACTS.component(Path::new(&name)) == Some(Component::Cuda) && !name.starts_with("libcudart")
+        component_of(Path::new(&name)) == Some(Component::CUDA) && !name.starts_with("libcudart")
     };
     let has_some = survey.image.objects.iter().any(is_more_than_base);
     let problem = "has none of the libraries of `flavor: runtime`";

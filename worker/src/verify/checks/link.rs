@@ -20,7 +20,7 @@ pub fn check(survey: &Survey, expected: Option<&Expected>) -> Option<Finding> {
     let (root, link) = (survey.image.root, Path::new(LINK));
     let series = expected.and_then(|expected| expected.version.clone()).map(|version| version.shortened(2));
     let fits = |runtime: &&Rc<Object>| {
-        let version = stack::version_of(survey, Component::Cuda, runtime);
+        let version = stack::version_of(survey, Component::CUDA, runtime);
         version.zip(series.as_ref()).is_none_or(|(version, series)| agree(&version, series))
     };
     let runtimes = survey.image.objects.iter().filter(|object| object.name().starts_with("libcudart.so"));

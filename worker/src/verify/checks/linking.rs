@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
-use gpufile_model::checks::facts::FACTS;
+use gpufile_model::checks::facts::{FACTS, component_of};
 use gpufile_model::checks::{Check, Finding, LIBRARY_PATH};
 use gpufile_model::component::Component;
 use gpufile_model::problem::listed;
@@ -27,7 +27,7 @@ pub fn check(survey: &Survey, modules: &[Rc<Object>]) -> Vec<Finding> {
     let mut findings = BTreeSet::new();
     for (first, place) in firsts.filter(|(first, _)| first.is_native) {
         // Such a library was judged with its program, whose search path it may rely on.
-        if used_by_programs.contains(&first.path) && FACTS.component(&first.path).is_none() {
+        if used_by_programs.contains(&first.path) && component_of(&first.path).is_none() {
             continue;
         }
         let start = Start { survey, first, place };
@@ -36,7 +36,7 @@ pub fn check(survey: &Survey, modules: &[Rc<Object>]) -> Vec<Finding> {
                 used_by_programs.extend(need.found.iter().map(|library| library.path.clone()));
             }
             let Some(finding) = start.judge(&need) else { continue };
-            let is_by_design = FACTS.component(&need.of.path).is_none()
+            let is_by_design = component_of(&need.of.path).is_none()
                 && need.found.is_none()
                 && lenient.contains(&need.of.path);
             findings.insert(Finding { library: Some(need.name), ..finding.warning_if(is_by_design) });
@@ -80,7 +80,7 @@ impl Start<'_> {
             Place::OnPath => is_library && FACTS.hosts.matches(name),
             // Whatever opens a plug-in may have loaded the library already.
             Place::Elsewhere => is_library && (fitting.is_some() || FACTS.hosts.matches(name)),
-            Place::Private => fitting.is_some() || FACTS.component(Path::new(name)).is_none(),
+            Place::Private => fitting.is_some() || component_of(Path::new(name)).is_none(),
         };
         if is_excused {
             return None;
@@ -103,8 +103,7 @@ impl Start<'_> {
                 }),
             ),
         };
-        let is_undeclared =
-            FACTS.component(&of.path) == Some(Component::Cuda) && FACTS.undeclared.matches(name);
+        let is_undeclared = component_of(&of.path) == Some(Component::CUDA) && FACTS.undeclared.matches(name);
         Some(finding.warning_if(self.place == Place::Private || is_undeclared))
     }
 

@@ -9,8 +9,6 @@ mod link;
 mod linking;
 mod packages;
 mod statements;
-mod ucx;
-mod verbs;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -23,15 +21,9 @@ use gpufile_model::flavor::Flavor;
 use gpufile_model::version::Version;
 
 use self::component::Named;
+use super::components::{self, Modules};
 use super::image::Object;
 use super::survey::Survey;
-
-/// What a library opens by itself at run time, and passes over in silence if that fails.
-#[derive(Default)]
-struct Modules {
-    present: Vec<Rc<Object>>,
-    findings: Vec<Finding>,
-}
 
 pub fn all(
     survey: &Survey,
@@ -39,21 +31,19 @@ pub fn all(
     stack: &BTreeMap<Component, Option<Version>>,
 ) -> Result<Vec<Finding>> {
     let (asked, found) = (&settings.asked, |component| stack.get(&component).and_then(Option::as_ref));
-    let cuda = found(Component::Cuda);
+    let cuda = found(Component::CUDA);
     let named = asked.components.iter().map(|(&component, expected)| Named { survey, component, expected });
     let named: Vec<_> = named.collect();
-    let (ucx, verbs) = (ucx::modules(survey, cuda.is_some()), verbs::providers(survey));
-    let modules = [ucx.present, verbs.present].concat();
+    let Modules { present: modules, findings: of_modules } = components::modules(survey, cuda.is_some());
     let mut findings = [
         architecture::check(survey, &modules),
-        link::check(survey, asked.components.get(&Component::Cuda)).into_iter().collect(),
+        link::check(survey, asked.components.get(&Component::CUDA)).into_iter().collect(),
         named.iter().filter_map(|named| named.check(found(named.component))).collect(),
         cuda.and_then(|cuda| flavor::check(survey, settings, cuda)).into_iter().collect(),
         packages::check(survey.image.root, &asked.packages)?,
         driver::check(survey),
         cuda.map(|cuda| cuda_major::check(survey, &modules, cuda)).unwrap_or_default(),
-        ucx.findings,
-        verbs.findings,
+        of_modules,
         linking::check(survey, &modules),
         statements::check(survey, &settings.statements, stack),
     ]
@@ -62,7 +52,7 @@ pub fn all(
         finding.is_asked = match finding.check {
             Check::Component | Check::Flavor | Check::Package => true,
             Check::Link => {
-                asked.components.contains_key(&Component::Cuda) || asked.flavor == Some(Flavor::Devel)
+                asked.components.contains_key(&Component::CUDA) || asked.flavor == Some(Flavor::Devel)
             }
             Check::Variable => asked.statements.contains(&finding.file),
             _ => named.iter().any(|named| named.owns(Path::new(&finding.file))),

@@ -22,8 +22,8 @@ fn only_another_version_under_the_same_soname_hides_a_library() {
     let mut tree = with_conda_first();
     tree.versioned("/usr/lib", "libcudnn.so.9", ".1.0").link();
     tree.versioned("/usr/lib", "libnccl.so.2", ".21.5").link();
-    tree.install(Component::Cudnn, "9.1.0.70");
-    tree.install(Component::Nccl, "2.21.5");
+    tree.install("cudnn".parse::<Component>().unwrap(), "9.1.0.70");
+    tree.install("nccl".parse::<Component>().unwrap(), "2.21.5");
     tree.versioned(CONDA, "libcudnn.so.8", ".9.7").link();
     tree.versioned(CONDA, "libnccl.so.2", ".21.5").link();
     tree.library("/opt/conda/site-packages/nvidia/libcudnn.so.9").link();
@@ -44,14 +44,14 @@ fn a_stray_file_beside_the_packages_hides_it_too() {
     let mut tree = Tree::new();
     tree.library("/usr/lib/libnccl.so.2.21.5").flag("-Wl,-soname,libnccl.so.2").link();
     tree.versioned("/usr/lib", "libnccl.so.2", ".22.3").link();
-    tree.install(Component::Nccl, "2.21.5");
+    tree.install("nccl".parse::<Component>().unwrap(), "2.21.5");
     tree.assert_finds(&["error component /usr/lib/libnccl.so.2.22.3 hides … remove it from the base"]);
 }
 
 #[test]
 fn each_of_cudas_libraries_must_be_the_recipes() {
     let mut tree = with_conda_first();
-    tree.install(Component::Cuda, "12.4.1");
+    tree.install(Component::CUDA, "12.4.1");
     tree.versioned(TOOLKIT, "libcublas.so.12", ".4.5.8").link();
     tree.versioned(CONDA, "libcudart.so.12", ".4.127").link();
     tree.versioned(CONDA, "libcublas.so.11", ".11.3.6").link();
@@ -73,14 +73,14 @@ fn each_of_cudas_libraries_must_be_the_recipes() {
 #[test]
 fn what_a_base_has_must_be_there_at_the_recipes_version() {
     let mut tree = Tree::with_cuda();
-    tree.keep(Component::Cuda, "12.4");
-    tree.keep(Component::Cudnn, "9.1");
+    tree.keep(Component::CUDA, "12.4");
+    tree.keep("cudnn".parse::<Component>().unwrap(), "9.1");
     tree.assert_finds(&["error component libcudnn.so is not on the loader's path"]);
     tree.library("/usr/lib/libcudnn.so.9").link();
     tree.assert_finds(&[]);
 
     tree.library("/usr/lib/libcudnn.so.9.10.2").flag("-Wl,-soname,libcudnn.so.9").link();
-    tree.keep(Component::Cuda, "12.4.0");
+    tree.keep(Component::CUDA, "12.4.0");
     tree.assert_finds(&[
         "error component /usr/lib/libcudnn.so.9 gives the image cudnn 9.10.2, and the recipe asks for cudnn 9.1",
         "error component … gives the image cuda 12.4.1, and the recipe asks for cuda 12.4.0",
@@ -96,8 +96,8 @@ fn the_base_is_no_excuse_for_a_component_that_the_recipe_names() {
         tree.versioned("/usr/lib", "libcudnn.so.8", ".9.7").needs("libz.so.1").link();
         tree.versioned("/usr/lib", "libcudnn.so.9", ".1.0").needs("libz.so.1").link();
     }
-    image.keep(Component::RdmaCore, "distro");
-    image.keep(Component::Cudnn, "9");
+    image.keep("rdma-core".parse::<Component>().unwrap(), "distro");
+    image.keep("cudnn".parse::<Component>().unwrap(), "9");
     let expected =
         ["error verbs-provider", "error library … libcudnn.so.9", "warning library … libcudnn.so.8"];
     assert_has_findings(&check(&image, &base, |_| ()), &expected);
@@ -117,7 +117,7 @@ fn the_link_leads_to_the_images_cuda() {
     // With a runtime of its own, that is a choice, unless a recipe says otherwise.
     tree.versioned("/usr/local/cuda-12.5/lib64", "libcudart.so.12", ".5.82").link();
     tree.assert_finds(&[]);
-    tree.install(Component::Cuda, "12.4.1");
+    tree.install(Component::CUDA, "12.4.1");
     tree.assert_finds(&[astray]);
     tree.remove("/usr/local/cuda");
     tree.assert_finds(&["error link /usr/local/cuda is missing"]);

@@ -48,7 +48,7 @@ fn a_rebuilt_tag_fails_only_for_what_the_recipe_adds() {
     image.library(&format!("{TOOLKIT}/stubs/libcuda.so")).link();
     image.library("/usr/lib/libcudnn.so.8").needs("libabsent.so").link();
     image.settings.library_path += ":/usr/local/cuda/lib64/stubs";
-    let report = check(&image, &Tree::new(), |blame| blame.original = [Some(Component::Cuda), None].into());
+    let report = check(&image, &Tree::new(), |blame| blame.original = [Some(Component::CUDA), None].into());
     assert_has_findings(&report, &["error stub", "error library … libcudnn", "warning library … libnvgraph"]);
 }
 
@@ -58,6 +58,6 @@ fn providers_are_required_only_where_rdma_core_was_asked_for() {
     add_rdma_core(&image);
     image.remove(MLX5);
     assert_has_findings(&check(&image, &base, |_| ()), &["warning verbs-provider"]);
-    image.keep(Component::RdmaCore, "distro");
+    image.keep("rdma-core".parse::<Component>().unwrap(), "distro");
     assert_has_findings(&check(&image, &base, |_| ()), &["error verbs-provider"]);
 }

@@ -105,7 +105,7 @@ fn a_module_may_need_one_that_ucx_has_opened_before_it() {
 fn no_other_copy_may_hide_the_one_that_the_recipe_installs() {
     let mut tree = Tree::with_cuda();
     add_ucx(&tree);
-    tree.install(Component::Ucx, "1.16.0");
+    tree.install("ucx".parse::<Component>().unwrap(), "1.16.0");
     tree.assert_finds(&[]);
     tree.versioned("/opt/ucx/lib", "libucp.so.0", ".0.0").says("1.13.1").link();
     tree.settings.library_path = "/opt/ucx/lib".into();

@@ -76,7 +76,7 @@ fn a_build_corrects_the_bases_variables_but_not_the_recipes() {
     assert_has_findings(&report, &["warning variable CUDA_VERSION"]);
     assert_eq!(json!(report.corrected), json!({"NCCL_VERSION": "2.21.5"}));
 
-    image.keep(Component::Cuda, "12.4");
+    image.keep(Component::CUDA, "12.4");
     image.settings.asked.statements.insert("NCCL_VERSION".into());
     let report = check(&image, &base, |_| ());
     assert_has_findings(&report, &["error variable NCCL_VERSION"]);

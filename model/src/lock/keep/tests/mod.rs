@@ -79,7 +79,10 @@ fn a_base_of_another_distro_brings_its_own_builds_of_the_same_versions() {
         project.world = World { day: 2, ..World::on(to) };
         project.lock(&[recipe], &[Part::Base]).unwrap();
         assert!(!project.lock.to_text().contains(from));
-        assert_eq!([Component::Cuda, Component::Nccl].map(|it| project.versions(it)), ["12.4.0", "2.19.3"]);
+        assert_eq!(
+            [Component::CUDA, "nccl".parse::<Component>().unwrap()].map(|it| project.versions(it)),
+            ["12.4.0", "2.19.3"]
+        );
     }
 }
 
@@ -88,10 +91,13 @@ fn a_version_that_the_hardware_rules_out_moves_and_the_others_stay() {
     let recipe = "base: one\ncuda: latest\nnccl: 2.21\nrdma-core: latest";
     let mut project = Project::new("rhel8", 0, &["base: one\ncuda: latest\nrdma-core: latest"]);
     project.world.day = 3;
-    project.lock(&[recipe], &[Part::Component(Component::Cuda)]).unwrap();
-    assert_eq!(project.versions(Component::Cuda), "13.0.0");
+    project.lock(&[recipe], &[Part::Component(Component::CUDA)]).unwrap();
+    assert_eq!(project.versions(Component::CUDA), "13.0.0");
     project.lock(&[&format!("{recipe}\ngpus: [sm_70]")], &[]).unwrap();
-    assert_eq!([Component::Cuda, Component::RdmaCore].map(|it| project.versions(it)), ["12.6.0", "56.0"]);
+    assert_eq!(
+        [Component::CUDA, "rdma-core".parse::<Component>().unwrap()].map(|it| project.versions(it)),
+        ["12.6.0", "56.0"]
+    );
 }
 
 const ON_INTEL: &str = "base: one\ncuda: 12\nnccl: 2";
@@ -101,7 +107,10 @@ const ON_POWER: &str = "base: one\ncuda: 12\nnccl: 2\nflavor: base\nplatforms: [
 fn targets_for_different_platforms_get_versions_that_all_have() {
     for distro in FAMILIES {
         let project = Project::new(distro, 3, &[ON_INTEL, &ON_POWER.replace("one", "two")]);
-        assert_eq!([Component::Cuda, Component::Nccl].map(|it| project.versions(it)), ["12.4.1", "2.21.5"]);
+        assert_eq!(
+            [Component::CUDA, "nccl".parse::<Component>().unwrap()].map(|it| project.versions(it)),
+            ["12.4.1", "2.21.5"]
+        );
     }
 }
 
@@ -112,18 +121,18 @@ fn a_new_target_moves_no_other_unless_that_is_allowed() {
     for part in ["12.6.0 on one:latest for linux/amd64", "`gpufile lock --update cuda` lets it move"] {
         assert!(refusal.contains(part), "{refusal}");
     }
-    project.lock(&[ON_INTEL, ON_POWER], &[Part::Component(Component::Cuda)]).unwrap();
-    assert_eq!(project.versions(Component::Cuda), "12.4.1");
+    project.lock(&[ON_INTEL, ON_POWER], &[Part::Component(Component::CUDA)]).unwrap();
+    assert_eq!(project.versions(Component::CUDA), "12.4.1");
 }
 
 #[test]
 fn targets_for_other_hardware_agree_if_they_can_and_otherwise_cannot_share_a_build() {
     let (plain, old_driver) = ("base: one\ncuda: latest", "base: one\ncuda: latest\ndriver: 470");
-    assert_eq!(Project::new("rhel8", 3, &[plain, old_driver]).versions(Component::Cuda), "11.8.0");
+    assert_eq!(Project::new("rhel8", 3, &[plain, old_driver]).versions(Component::CUDA), "11.8.0");
 
     let project = Project::new("rhel8", 3, &[&format!("{plain}\ngpus: [sm_100]"), old_driver]);
     assert_eq!(
-        (project.versions(Component::Cuda), project.lock.faults()),
+        (project.versions(Component::CUDA), project.lock.faults()),
         ("11.8.0 13.0.0".into(), Vec::new())
     );
     let refusal = Lock::disagreement(&project.lock.entries.iter().collect_vec(), "a.yaml").unwrap();
@@ -138,7 +147,7 @@ fn entries_that_disagree_are_a_fault_which_locking_mends() {
                  12.4.1 on one:latest for linux/ppc64le, 12.6.0 on one:latest for linux/amd64";
     assert_eq!(project.lock.faults(), [fault]);
     project.lock(&[ON_INTEL, ON_POWER], &[]).unwrap();
-    assert_eq!((project.lock.faults(), project.versions(Component::Cuda)), (Vec::new(), "12.4.1".to_owned()));
+    assert_eq!((project.lock.faults(), project.versions(Component::CUDA)), (Vec::new(), "12.4.1".to_owned()));
 }
 
 #[test]

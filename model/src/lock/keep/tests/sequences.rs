@@ -17,7 +17,8 @@ use crate::lock::{Entry, Lock};
 use crate::package::{Operator, PackageFile};
 use crate::request::Contents;
 
-const COMPONENTS: [Component; 3] = [Component::Cuda, Component::Nccl, Component::RdmaCore];
+const COMPONENTS: [Component; 3] =
+    [Component::CUDA, "nccl".parse::<Component>().unwrap(), "rdma-core".parse::<Component>().unwrap()];
 const VALUES: [(&str, &[&str]); 8] = [
     ("base", &BASES),
     ("flavor", &["base", "runtime"]),
@@ -90,12 +91,12 @@ fn distro(entry: &Entry) -> &'static str {
 fn same_words([left, right]: [&Entry; 2], component: Component) -> bool {
     let same =
         |component| contents(left).components.get(&component) == contents(right).components.get(&component);
-    same(component) && (component == Component::RdmaCore || same(Component::Cuda))
+    same(component) && (component == "rdma-core".parse::<Component>().unwrap() || same(Component::CUDA))
 }
 
 /// Judged by the world, and not by the function that the keeping itself relies on.
 fn assert_as_requested(entry: &Entry, world: &World) {
-    let (base, cuda) = (entry.pins.base.digest.unwrap(), entry.version(Component::Cuda));
+    let (base, cuda) = (entry.pins.base.digest.unwrap(), entry.version(Component::CUDA));
     for component in COMPONENTS {
         let (request, version) = (contents(entry).components.get(&component), entry.version(component));
         assert_eq!(request.is_some(), version.is_some());
@@ -154,7 +155,7 @@ impl Run<'_> {
             if same_words([was, entry], component) && self.could_keep(was, entry, component) {
                 assert!(self.old.entries.iter().any(is_kept), "{component} moved");
             }
-            let same_cuda = was.version(Component::Cuda) == entry.version(Component::Cuda);
+            let same_cuda = was.version(Component::CUDA) == entry.version(Component::CUDA);
             let is_unaffected = is_kept(was) && same_cuda && distro(was) == distro(entry);
             let (before, now) = (vendor_files(was, Some(component)), vendor_files(entry, Some(component)));
             if is_unaffected && is_alike(&was) && names(&before) == names(&now) {
@@ -188,8 +189,8 @@ impl Run<'_> {
             other.request.base == entry.request.base && same_words([other, entry], component)
         };
         let has = |peer: &Entry, version| {
-            let (base, cuda) = (peer.pins.base.digest.unwrap(), peer.version(Component::Cuda));
-            let cuda = cuda.filter(|_| component != Component::Cuda);
+            let (base, cuda) = (peer.pins.base.digest.unwrap(), peer.version(Component::CUDA));
+            let cuda = cuda.filter(|_| component != Component::CUDA);
             self.world.releases(component, base, &peer.request, cuda).contains(version)
         };
         was.version(component)

@@ -8,7 +8,6 @@ use itertools::{Itertools, iproduct};
 use serde_json::{Value, json};
 
 use crate::arch::Arch;
-use crate::catalog::CATALOG;
 use crate::component::{Component, Versions};
 use crate::flavor::Flavor;
 use crate::lock::keep::update::Update;
@@ -67,8 +66,8 @@ impl World {
     ) -> Vec<Version> {
         let (distro, is_power) = (distro_of(base), want.platform == Arch::Ppc64le.platform());
         let (all, at_first): (&[&str], _) = match component {
-            Component::Cuda => (&["11.8.0", "12.4.0", "12.4.1", "12.6.0", "13.0.0"], 2),
-            Component::Nccl => (&["2.19.3", "2.20.5", "2.21.5", "2.22.3"], 1),
+            Component::CUDA => (&["11.8.0", "12.4.0", "12.4.1", "12.6.0", "13.0.0"], 2),
+            _ if component.name() == "nccl" => (&["2.19.3", "2.20.5", "2.21.5", "2.22.3"], 1),
             _ => (&["55.0", "56.0", "56.1", "57.0"], 2),
         };
         let is_absent = |release: &str| match release {
@@ -79,7 +78,7 @@ impl World {
         };
         let contents = want.contents.as_ref().unwrap();
         let runs =
-            |version: &Version| component != Component::Cuda || hardware::check(contents, version).is_ok();
+            |version: &Version| component != Component::CUDA || hardware::check(contents, version).is_ok();
         let released = all.iter().take(at_first + self.day).filter(|release| !is_absent(release));
         released.map(|release| release.parse().unwrap()).filter(runs).collect()
     }
@@ -87,7 +86,7 @@ impl World {
     fn choose(&self, bases: &[(&Want, Digest)], contents: &Contents) -> Result<Versions, Problem> {
         let mut versions = Versions::new();
         for (&component, request) in &contents.components {
-            let cuda = versions.get(&Component::Cuda);
+            let cuda = versions.get(&Component::CUDA);
             let lists =
                 bases.iter().map(|(want, base)| self.releases(component, *base, want, cuda)).collect_vec();
             let suits = |version: &&Version| {
@@ -102,7 +101,7 @@ impl World {
 
     fn entry(&self, want: &Want, base: Digest, versions: &Versions) -> Entry {
         let (contents, distro) = (want.contents.as_ref().unwrap(), distro_of(base));
-        let (arch, cuda) = (Arch::try_from(&want.platform).unwrap(), &versions[&Component::Cuda]);
+        let (arch, cuda) = (Arch::try_from(&want.platform).unwrap(), &versions[&Component::CUDA]);
         let family = if distro == "rhel8" { Family::Rpm } else { Family::Deb };
         let asked = |name: &str| contents.packages.iter().find(|wanted| wanted.name == name);
         let file = |folder: &str, name: &str, usual: &str| {
@@ -117,7 +116,7 @@ impl World {
             package["component"] = json!(owner);
             package
         };
-        let (todays, toolkit) = (format!("1.{}-1", self.day + 5), Some(Component::Cuda));
+        let (todays, toolkit) = (format!("1.{}-1", self.day + 5), Some(Component::CUDA));
         let of_distro = |name: &str| file(&format!("https://{distro}.example/"), name, &todays);
 
         let mut vendor = vec![
@@ -128,14 +127,14 @@ impl World {
             vendor.push(of_nvidia(toolkit, "libcufft", &format!("11.{}-1", cuda.minor())));
             vendor.push(of_nvidia(toolkit, "cuda-libraries-{series}", &format!("{cuda}-1")));
         }
-        if let Some(nccl) = versions.get(&Component::Nccl) {
+        if let Some(nccl) = versions.get(&"nccl".parse::<Component>().unwrap()) {
             let build = format!("{nccl}-{}+cuda{}", self.day + 1, cuda.series());
-            vendor.push(of_nvidia(Some(Component::Nccl), "libnccl2", &build));
+            vendor.push(of_nvidia(Some("nccl".parse::<Component>().unwrap()), "libnccl2", &build));
         }
         if contents.flavor == Flavor::Base && asked("libcufft").is_some() {
             vendor.push(of_nvidia(None, "libcufft", &todays));
         }
-        let rdma_core = versions.get(&Component::RdmaCore);
+        let rdma_core = versions.get(&"rdma-core".parse::<Component>().unwrap());
         let before = rdma_core.iter().map(|_| "libnl").collect_vec();
         let shell = (distro != "ubuntu2204").then_some("5.0-1");
         let is_lacking = |name: &&str| {
@@ -179,11 +178,17 @@ impl Upstream<Infallible> for World {
 }
 
 fn build(version: &Version, family: Family) -> Value {
-    let packages =
-        CATALOG.sources[&Component::RdmaCore].packages.get(family).iter().map(|package| &package.name);
+    let packages = "rdma-core"
+        .parse::<Component>()
+        .unwrap()
+        .source()
+        .packages
+        .get(family)
+        .iter()
+        .map(|package| &package.name);
     let url = format!("https://source.example/{version}.tar");
     json!({
-        "component": Component::RdmaCore, "version": version, "configure": [], "cuda": null,
+        "component": "rdma-core".parse::<Component>().unwrap(), "version": version, "configure": [], "cuda": null,
         "source": {"sha256": Digest::of(&url), "url": url}, "packages": packages.collect_vec(),
     })
 }

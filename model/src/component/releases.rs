@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{DistroPackages, PerFamily};
+use super::Versions;
 use crate::arch::Arch;
+use crate::lists::{DistroPackages, PerFamily};
 use crate::version::Version;
 
 #[derive(Deserialize)]
@@ -42,9 +43,12 @@ pub struct ReleaseDistro {
     /// As in `os-release`; `rhel` stands for its rebuilds too.
     pub id: String,
     pub version: Version,
-    pub mofed: String,
-    /// The oldest that the repositories of such a base may have.
-    pub rdma_core: Option<Version>,
+    /// For a scheme's name, beside `{version}`, `{distro}`, `{cuda}` and `{arch}`.
+    #[serde(default)]
+    pub values: BTreeMap<String, String>,
+    /// The oldest version of each dependency that the repositories of such a base may have.
+    #[serde(default)]
+    pub has: Versions,
 }
 
 fn only_amd64() -> Vec<Arch> {

@@ -4,15 +4,19 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use gpufile_model::checks::Check;
-use gpufile_model::checks::facts::{FACTS, file_name};
+use gpufile_model::checks::facts::file_name;
+use gpufile_model::component::Component;
+use gpufile_model::version::Version;
 
 use super::Modules;
 use crate::verify::image::{Image, Object};
 use crate::verify::survey::Survey;
 
+/// Every build has it, and most clusters need it.
+const MAIN_PROVIDER: &str = "mlx5";
 const SAME_BUILD: &str = "take libibverbs and its providers from one build of rdma-core";
 
-pub fn providers(survey: &Survey) -> Modules {
+pub fn providers(survey: &Survey, _: Component, _: bool) -> Modules {
     let mut modules = Modules::default();
     let Some(library) = survey.installed("libibverbs").into_iter().next() else { return modules };
     // The libibverbs of before rdma-core has no such version, and other rules.
@@ -37,7 +41,7 @@ pub fn providers(survey: &Survey) -> Modules {
         }
     }
 
-    let main = &FACTS.main_provider;
+    let main = &MAIN_PROVIDER.to_owned();
     let names = configured.keys().chain((!configured.contains_key(main)).then_some(main));
     for name in names.filter(|name| !with_other_abi.contains(name)) {
         // An absolute name is the start of a path.
@@ -91,4 +95,11 @@ fn name_and_abi(file: &Path) -> Option<(String, u32)> {
     let name = file_name(file);
     let (name, abi) = name.strip_prefix("lib")?.strip_suffix(".so")?.rsplit_once("-rdmav")?;
     Some((name.to_owned(), abi.parse().ok()?))
+}
+
+/// The release follows the library's own two numbers, as in `libibverbs.so.1.14.56.1`.
+pub fn version(survey: &Survey, libibverbs: &Object) -> Option<Version> {
+    let name = survey.full_name(libibverbs)?;
+    let release = name.split_once(".so.")?.1.splitn(3, '.').nth(2)?.parse::<Version>().ok();
+    release.filter(|release| release.parts().len() > 1)
 }
