@@ -2,14 +2,12 @@
 
 use gpufile_llb::docker::NamedContext;
 use gpufile_llb::gateway::BuildError;
-use gpufile_model::arch::Arch;
 use gpufile_model::pinned_image::PinnedImage;
-use gpufile_model::tags;
-use gpufile_model::tags::{Rebuild, may_be_rebuilt, split_nvidia_mirror};
+use gpufile_model::tags::Rebuild;
 use gpufile_oci::{ImageConfig, ImageName, Platform};
 
-use super::stacks::Stacks;
-use super::switches::RebuildWhen;
+use super::session::Session;
+use crate::policy::rebuild::{RebuildPolicy, RebuildWhen};
 
 #[derive(Clone)]
 pub struct BaseImage {
@@ -43,11 +41,11 @@ impl LookupFailure {
 
 /// A named context comes before any registry.
 pub async fn look_up(
-    stacks: &Stacks<'_>,
+    session: &Session<'_>,
     name: &ImageName,
     platform: &Platform,
 ) -> Result<BaseImage, LookupFailure> {
-    let Stacks { gateway, options, .. } = stacks;
+    let Session { gateway, options, .. } = session;
     let unknown = |error: BuildError| LookupFailure::Unknown(error.to_string());
     let is_foreign = |config: &ImageConfig| config.platform().architecture() != platform.architecture();
     let only_for = |config: &ImageConfig| format!("{name} exists only for {}", config.platform());
@@ -80,36 +78,24 @@ pub async fn look_up(
 }
 
 pub async fn look_up_or_rebuild(
-    stacks: &Stacks<'_>,
+    session: &Session<'_>,
     name: &ImageName,
     platform: &Platform,
-    when: RebuildWhen,
+    mut policy: RebuildPolicy<'_>,
 ) -> Result<BaseImage, String> {
-    let may_rebuild = when != RebuildWhen::Never && !stacks.options.has_context(&name.qualified(), platform);
-    let is_nvidias = may_be_rebuilt(name, &stacks.site.nvidia_mirrors);
-    let recorded = || tags::rebuild(name, Arch::try_from(platform).ok()?).filter(|_| may_rebuild);
-    let rebuild = match (when == RebuildWhen::Always && is_nvidias).then(recorded).flatten() {
-        Some(rebuild) => rebuild?,
-        None => match look_up(stacks, name, platform).await {
+    if session.options.has_context(&name.qualified(), platform) {
+        policy.when = RebuildWhen::Never;
+    }
+    let rebuild = match policy.forced(name, platform)? {
+        Some(rebuild) => rebuild,
+        None => match look_up(session, name, platform).await {
             Ok(live) => return Ok(live),
             Err(LookupFailure::Unknown(cause)) => return Err(cause),
-            Err(LookupFailure::Absent(cause)) => match recorded() {
-                None => return Err(cause),
-                Some(_) if !is_nvidias => return Err(format!("{cause}\n{}", not_nvidias(name))),
-                Some(rebuild) => rebuild.map_err(|reason| format!("{cause}\n{reason}"))?,
-            },
+            Err(LookupFailure::Absent(cause)) => policy.when_absent(name, platform, cause)?,
         },
     };
-    let distro = look_up(stacks, &rebuild.base, platform).await;
+    let distro = look_up(session, &rebuild.base, platform).await;
     let distro = distro
         .map_err(|failure| format!("rebuilding {name} needs {}: {}", rebuild.base, failure.into_message()))?;
     Ok(BaseImage { rebuild: Some(rebuild), ..distro })
-}
-
-fn not_nvidias(name: &ImageName) -> String {
-    let (folder, original) = split_nvidia_mirror(name).unwrap_or_default();
-    format!(
-        "it is not rebuilt, because the images in {folder} may differ from NVIDIA's; if they are plain copies, \
-         add `{folder}` to `nvidia-mirrors` in the site settings, or else name `{original}` to get NVIDIA's"
-    )
 }

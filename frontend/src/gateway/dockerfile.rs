@@ -10,11 +10,12 @@ use gpufile_model::tags::nvidia_cuda_tag;
 use gpufile_oci::{ContextKey, ImageName, Platform};
 use itertools::Itertools;
 
-use super::bases;
 use super::failure::quote_mistakes;
 use super::files::{Files, Locked};
-use super::recipe::{by_platform, order};
-use super::stacks::{Built, Stacks};
+use super::recipe::{Order, build_targets, by_platform, check_agreement};
+use super::session::Session;
+use super::target::Built;
+use super::{bases, locked, replacement};
 
 /// Set for the frontend image that a file chooses, which may be gpufile under another name.
 const HANDED_ON_OPTION: &str = "gpufile-handed-on";
@@ -27,31 +28,33 @@ pub fn is_handed_back(options: &Options) -> bool {
 }
 
 pub async fn build(
-    stacks: &Stacks<'_>,
+    session: &Session<'_>,
     files: &Files<'_>,
     platforms: &[Platform],
 ) -> Result<BuildResult, BuildError> {
     let mut source = files.locked(&files.main).await?;
     // A question about the file may concern stages that nobody builds or locks.
-    source.lock.take_if(|_| is_question(stacks.options));
+    if is_question(session.options) {
+        source.lock = None;
+    }
     let file = &source.file;
-    let mut delegation = Delegation::new(stacks.gateway, stacks.options);
+    let mut delegation = Delegation::new(session.gateway, session.options);
     delegation.confine(source.confinement());
     // Whether a file is valid is for the Dockerfile frontend to say.
     match Dockerfile::parse(&file.source.data) {
-        Ok(dockerfile) => supply(&mut delegation, stacks, files, &source, &dockerfile, platforms).await?,
-        Err(mistakes) if stacks.lock_of(&source)?.is_some() => {
+        Ok(dockerfile) => supply(&mut delegation, session, files, &source, &dockerfile, platforms).await?,
+        Err(mistakes) if locked::lock_of(session, &source)?.is_some() => {
             return Err(quote_mistakes(&mistakes, &file.source));
         }
-        Err(mistakes) => warn_of_unreadable(stacks, file, &mistakes).await?,
+        Err(mistakes) => warn_of_unreadable(session, file, &mistakes).await?,
     }
-    let own_image = stacks.options.get("source").unwrap_or_default();
+    let own_image = session.options.get("source").unwrap_or_default();
     let Some(image) = chosen_frontend(&file.source.data, own_image) else {
         return delegation.to_built_in().await;
     };
-    let frontend = Reference::frontend(&image, stacks.gateway.build_platform());
-    if !stacks.options.has_context(&frontend.name, &frontend.platform)
-        && let Some((key, context)) = pin(stacks, &source, &frontend, false).await?
+    let frontend = Reference::frontend(&image, session.gateway.build_platform());
+    if !session.options.has_context(&frontend.name, &frontend.platform)
+        && let Some((key, context)) = pin(session, &source, &frontend, false).await?
     {
         delegation.set_context(&key, context);
     }
@@ -61,7 +64,7 @@ pub async fn build(
             let message = format!(
                 "{image} is too old for this build ({error}); using the daemon's Dockerfile frontend"
             );
-            stacks.gateway.warn(&message, None).await?;
+            session.gateway.warn(&message, None).await?;
             delegation.to_built_in().await
         }
         outcome => outcome,
@@ -69,29 +72,29 @@ pub async fn build(
 }
 
 async fn warn_of_unreadable(
-    stacks: &Stacks<'_>,
+    session: &Session<'_>,
     file: &BuildFile,
     mistakes: &[Mistake],
 ) -> Result<(), BuildError> {
     let reasons = mistakes.iter().map(|mistake| mistake.describe(&file.source.name)).join("; ");
     let message = format!("gpufile supplies no images, because it cannot read {reasons}");
-    stacks.gateway.warn(&message, None).await
+    session.gateway.warn(&message, None).await
 }
 
 async fn supply(
     delegation: &mut Delegation<'_>,
-    stacks: &Stacks<'_>,
+    session: &Session<'_>,
     files: &Files<'_>,
     source: &Locked,
     dockerfile: &Dockerfile,
     platforms: &[Platform],
 ) -> Result<(), BuildError> {
-    let (options, file) = (stacks.options, &source.file);
+    let (options, file) = (session.options, &source.file);
     let invocation = Invocation {
         target: options.target.as_deref(),
         build_args: &options.build_args,
         platforms,
-        build_platform: stacks.gateway.build_platform(),
+        build_platform: session.gateway.build_platform(),
         has_context: &|name, platform| options.has_context(name, platform),
     };
     let images = |reach| dockerfile.images(&invocation, reach).unwrap_or_default();
@@ -99,7 +102,7 @@ async fn supply(
         None | Some(subrequests::CONVERT_LLB) => match dockerfile.images(&invocation, Reach::Built) {
             Ok(images) => images,
             Err(mistake) if source.lock.is_some() => return Err(quote_mistakes(&[mistake], &file.source)),
-            Err(mistake) => return warn_of_unreadable(stacks, file, &[mistake]).await,
+            Err(mistake) => return warn_of_unreadable(session, file, &[mistake]).await,
         },
         // Its rules read the variables of each base.
         Some(subrequests::LINT) => images(Reach::Checked),
@@ -119,13 +122,13 @@ async fn supply(
     }
     let (of_recipe, others): (Vec<_>, Vec<_>) = needed.iter().partition(|image| image.recipe().is_some());
     let pinning =
-        others.iter().map(|image| pin(stacks, source, image, dockerfile.has_stage(&image.key().name)));
+        others.iter().map(|image| pin(session, source, image, dockerfile.has_stage(&image.key().name)));
     for (key, context) in try_join_all(pinning).await?.into_iter().flatten() {
         delegation.set_context(&key, context);
     }
     let replacing = others.into_iter().into_group_map_by(|image| image.key().name);
-    let replacing = replacing.values().map(|uses| replacements(stacks, source, dockerfile, uses));
-    let (recipes, replaced) = try_join(recipes(stacks, files, of_recipe), try_join_all(replacing)).await?;
+    let replacing = replacing.values().map(|uses| replacements(session, source, dockerfile, uses));
+    let (recipes, replaced) = try_join(recipes(session, files, of_recipe), try_join_all(replacing)).await?;
     for (key, built) in recipes.into_iter().chain(replaced.concat()) {
         // The Dockerfile frontend would keep our date for an image with newer steps.
         delegation.supply(&key, &built.filesystem, &built.config.derived());
@@ -139,34 +142,34 @@ fn is_question(options: &Options) -> bool {
 
 /// The context that holds an image to its locked digest, if it is used as it is.
 async fn pin(
-    stacks: &Stacks<'_>,
+    session: &Session<'_>,
     source: &Locked,
     image: &Reference,
     names_a_stage: bool,
 ) -> Result<Option<(ContextKey, String)>, BuildError> {
-    if is_question(stacks.options) {
+    if is_question(session.options) {
         return Ok(None);
     }
-    let Some(lock) = stacks.lock_of(source)? else { return Ok(None) };
+    let Some(lock) = locked::lock_of(session, source)? else { return Ok(None) };
     let blame = |message| quote_mistakes(&[Mistake::new(image.line, message)], &source.file.source);
     let name: ImageName = image.name.parse().map_err(blame)?;
-    let chosen = stacks.pins(source, lock, (&name, None), &image.platform).map_err(blame)?;
+    let chosen = locked::choose(session, lock, &name, None, &image.platform).map_err(blame)?;
     // A context would replace that stage too, so the tag has to be right by itself.
     if names_a_stage {
-        let found = bases::look_up(stacks, &name, &image.platform).await;
-        return match found.is_ok_and(|found| found.image.digest == chosen.pins.base.digest) {
-            true => Ok(None),
-            false => Err(blame(format!(
-                "{name} cannot be held to its locked digest while a stage has its name; rename the stage"
-            ))),
-        };
+        let found = bases::look_up(session, &name, &image.platform).await;
+        if found.is_ok_and(|found| found.image.digest == chosen.pins.base.digest) {
+            return Ok(None);
+        }
+        return Err(blame(format!(
+            "{name} cannot be held to its locked digest while a stage has its name; rename the stage"
+        )));
     }
     if chosen.pins.stack.is_some() {
         return Ok(None);
     }
-    stacks.locked_base(chosen, &image.platform).await.map_err(blame)?;
+    locked::look_up_base(session, chosen.pins, chosen.has_fallback, &image.platform).await.map_err(blame)?;
     let exact = chosen.pins.base.reference();
-    let vendored = stacks.options.context(&exact, &image.platform).map(Into::into);
+    let vendored = session.options.context(&exact, &image.platform).map(Into::into);
     Ok(Some((image.key(), vendored.unwrap_or(format!("docker-image://{exact}")))))
 }
 
@@ -176,23 +179,22 @@ fn may_be_in_no_registry(image: &Reference) -> bool {
 }
 
 async fn recipes(
-    stacks: &Stacks<'_>,
+    session: &Session<'_>,
     files: &Files<'_>,
     uses: Vec<&Reference>,
 ) -> Result<Supplies, BuildError> {
     let Some(first) = uses.first() else { return Ok(Vec::new()) };
     let file = &files.main;
     let recipe = files.recipe().await.map_err(|error| error.at(&file.source.line(first.line)))?;
-    let targets = uses.iter().filter_map(|image| Some((image.recipe()?.target, &image.platform)));
-    recipe.check_agreement(targets, &stacks.options.build_args)?;
+    check_agreement(&recipe, &uses, &session.options.build_args)?;
     let by_target =
         uses.into_iter().into_group_map_by(|image| image.recipe().and_then(|recipe| recipe.target));
     let by_target = by_target.into_iter().sorted_by_key(|(target, _)| *target).collect_vec();
     let platforms = |uses: &[&Reference]| uses.iter().map(|image| image.platform.clone()).collect_vec();
     let orders = by_target
         .iter()
-        .map(|(target, uses)| order(*target, &platforms(uses), Some(file.source.line(uses[0].line))));
-    let built = stacks.recipe(&recipe, &orders.collect::<Result<Vec<_>, _>>()?).await?;
+        .map(|(target, uses)| Order::new(*target, &platforms(uses), Some(file.source.line(uses[0].line))));
+    let built = build_targets(session, &recipe, &orders.collect::<Result<Vec<_>, _>>()?).await?;
     let mut supplies = Supplies::new();
     for ((_, uses), built) in by_target.iter().zip(built) {
         let built = by_platform(&built, &platforms(uses))?;
@@ -203,7 +205,7 @@ async fn recipes(
 
 /// `uses` are those of one image.
 async fn replacements(
-    stacks: &Stacks<'_>,
+    session: &Session<'_>,
     source: &Locked,
     dockerfile: &Dockerfile,
     uses: &[&Reference],
@@ -213,12 +215,12 @@ async fn replacements(
     let uses =
         uses.iter().filter_map(|used| Some((used.key(), Arch::try_from(&used.platform).ok()?))).collect_vec();
     let arches = uses.iter().map(|&(_, arch)| arch).unique().collect_vec();
-    let built = stacks.replacement(source, first.line, &image, &arches).await?;
+    let built = replacement::build(session, source, first.line, &image, &arches).await?;
     // A context replaces a stage of its name too, instructions and all.
     if !built.is_empty() && dockerfile.has_stage(&name) {
         let message =
             format!("{image} is used as it is after all, because a stage has its name; rename the stage");
-        stacks.gateway.warn(&message, Some(&file.source.line(first.line))).await?;
+        session.gateway.warn(&message, Some(&file.source.line(first.line))).await?;
         return Ok(Vec::new());
     }
     Ok(uses.into_iter().filter_map(|(key, arch)| Some((key, built.get(&arch)?.clone()))).collect())

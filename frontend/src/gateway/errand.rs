@@ -7,12 +7,12 @@ use flate2::write::GzEncoder;
 use futures_util::future::try_join_all;
 use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::{BuildError, BuildResult, BuiltImage, Gateway};
-use gpufile_llb::llb::{FileAction, Image, State, Step};
+use gpufile_llb::llb::{FileAction, State, Step};
 use gpufile_model::errand::{ANSWER_FILE, ARGUMENT, ERRAND_FILE, Errand, NeededImage};
 use serde::Serialize;
 
 use super::files::Files;
-use super::stacks::Stacks;
+use super::session::Session;
 use super::{bases, locking, vendoring, verify};
 
 pub async fn read(gateway: &Gateway, options: &Options) -> Result<Option<Errand>, BuildError> {
@@ -28,32 +28,33 @@ pub async fn read(gateway: &Gateway, options: &Options) -> Result<Option<Errand>
     serde_json::from_slice(&json).map_err(|error| BuildError::new(format!("{mismatch}: {error}")))
 }
 
-pub async fn run(stacks: &Stacks<'_>, errand: Errand) -> Result<BuildResult, BuildError> {
-    let files = async || Files::load(stacks.gateway, stacks.options).await;
+pub async fn run(session: &Session<'_>, errand: Errand) -> Result<BuildResult, BuildError> {
+    let files = async || Files::load(session.gateway, session.options).await;
     match errand {
         Errand::Lock { mut builds, update } => {
             // The client may have a default of its own, from DOCKER_DEFAULT_PLATFORM.
             for build in builds.iter_mut().filter(|build| build.platforms.is_empty()) {
-                build.platforms.extend(stacks.options.platforms.clone());
+                build.platforms.extend(session.options.platforms.clone());
             }
-            let locks = locking::lock_all(stacks, &files().await?, &builds, &update).await?;
-            answer(stacks, &State::scratch(), &locks).await
+            let locks = locking::lock_all(session, &files().await?, &builds, &update).await?;
+            answer(session, &State::scratch(), &locks).await
         }
         Errand::Vendor { builds } => {
-            let (folder, images) = vendoring::gather(stacks, &files().await?, &builds).await?;
-            answer(stacks, &folder, &images).await
+            let (folder, images) = vendoring::gather(session, &files().await?, &builds).await?;
+            answer(session, &folder, &images).await
         }
-        Errand::Image(image) => as_it_is(stacks, &image).await,
+        Errand::Image(image) => pull(session, &image).await,
         Errand::Verify { image, platform } => {
-            let report = verify::image(stacks, &files().await?.main, &image, platform).await?;
-            answer(stacks, &State::scratch(), &report).await
+            files().await?;
+            let report = verify::image(session, &image, platform).await?;
+            answer(session, &State::scratch(), &report).await
         }
     }
 }
 
 /// `folder`, with the answer in it. That is compressed, because it travels in one message.
 pub async fn answer(
-    stacks: &Stacks<'_>,
+    session: &Session<'_>,
     folder: &State,
     value: &impl Serialize,
 ) -> Result<BuildResult, BuildError> {
@@ -65,22 +66,21 @@ pub async fn answer(
     let bytes = encode().map_err(|error| BuildError::new(error.to_string()))?;
     let folder = folder.apply([FileAction::write(ANSWER_FILE, 0o644, bytes)], Step::named("answer"));
     let (platform, filesystem) =
-        (stacks.gateway.build_platform().clone(), stacks.gateway.solve(&folder).await?);
+        (session.gateway.build_platform().clone(), session.gateway.solve(&folder).await?);
     let image =
         BuiltImage { platform, filesystem, config: Default::default(), base_config: Default::default() };
     Ok(BuildResult::images(vec![image], false))
 }
 
-async fn as_it_is(
-    stacks: &Stacks<'_>,
+/// An image unchanged, for the client to export.
+async fn pull(
+    session: &Session<'_>,
     NeededImage { name, platforms }: &NeededImage,
 ) -> Result<BuildResult, BuildError> {
     let images = platforms.iter().map(async |platform| {
-        let found = bases::look_up(stacks, name, platform).await;
+        let found = bases::look_up(session, name, platform).await;
         let found = found.map_err(|failure| BuildError::new(failure.into_message()))?;
-        let image = Image::new(&found.image.reference(), platform).resolve_mode(stacks.options.resolve_mode);
-        let filesystem =
-            stacks.gateway.solve(&image.state(Step::named(format!("[{platform}] pull {name}")))).await?;
+        let filesystem = session.gateway.solve(&session.planner.pull(&found.image, platform, None)).await?;
         let (config, base_config) = (found.config.clone(), found.config);
         Ok::<_, BuildError>(BuiltImage { platform: platform.clone(), filesystem, config, base_config })
     });

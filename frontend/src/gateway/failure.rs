@@ -2,29 +2,30 @@
 
 use std::sync::Arc;
 
-use gpufile_llb::SourceFile;
 use gpufile_llb::gateway::BuildError;
+use gpufile_llb::{Location, SourceFile};
 use gpufile_model::diagnostic::Mistake;
 use gpufile_model::problem::{Key, Problem};
 use gpufile_model::protocol::DOWNLOAD_FAILED;
 use gpufile_model::url::without_logins;
 use itertools::Itertools;
 
-use crate::plan::Builder;
+use crate::plan::SourceMap;
 
-pub enum Failure {
+pub enum BuildFailure {
     Unresolvable(Problem),
     Unplannable(Problem),
     Daemon(BuildError),
 }
 
-impl From<BuildError> for Failure {
+impl From<BuildError> for BuildFailure {
     fn from(error: BuildError) -> Self {
         Self::Daemon(error)
     }
 }
 
-impl Failure {
+impl BuildFailure {
+    /// Whether a newer resolution might not have failed.
     pub fn may_be_stale(&self) -> bool {
         match self {
             Self::Unresolvable(_) => true,
@@ -33,17 +34,21 @@ impl Failure {
         }
     }
 
-    pub fn quoted(self, builder: &Builder) -> BuildError {
+    pub fn unquoted(self) -> BuildError {
+        self.quoted(&SourceMap::default())
+    }
+
+    pub fn quoted(self, source_map: &SourceMap) -> BuildError {
         match self {
-            Self::Unresolvable(problem) | Self::Unplannable(problem) => quote_problem(&problem, builder),
+            Self::Unresolvable(problem) | Self::Unplannable(problem) => quote_problem(&problem, source_map),
             Self::Daemon(error) => error,
         }
     }
 }
 
-pub fn quote_problem(problem: &Problem, builder: &Builder) -> BuildError {
-    match builder.lines.get(&problem.key).or(builder.lines.get(&Key::Base)) {
-        Some(&line) => quote_mistakes(&[Mistake { line, message: problem.message.clone() }], &builder.recipe),
+pub fn quote_problem(problem: &Problem, source_map: &SourceMap) -> BuildError {
+    match source_map.line(&problem.key).or(source_map.line(&Key::Base)) {
+        Some((file, line)) => quote_mistakes(&[Mistake { line, message: problem.message.clone() }], file),
         None => BuildError::new(&problem.message),
     }
 }
@@ -55,4 +60,25 @@ pub fn quote_mistakes(mistakes: &[Mistake], recipe: &Arc<SourceFile>) -> BuildEr
     let data = without_logins(&String::from_utf8_lossy(&recipe.data)).into_bytes();
     let recipe = Arc::new(SourceFile { name: recipe.name.clone(), data });
     mistakes.iter().take(MAX_QUOTED).fold(error, |error, mistake| error.at(&recipe.line(mistake.line)))
+}
+
+pub fn with_location(error: BuildError, location: Option<&Location>) -> BuildError {
+    match location {
+        Some(location) => error.at(location),
+        None => error,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_refusal_or_a_failed_download_may_be_stale() {
+        let exited = |code: u8| BuildFailure::from(BuildError::new(format!("exit code: {code}")));
+        assert!(exited(DOWNLOAD_FAILED).may_be_stale());
+        assert!(!exited(1).may_be_stale());
+        assert!(BuildFailure::Unresolvable(Problem::new(Key::Base, "no")).may_be_stale());
+        assert!(!BuildFailure::Unplannable(Problem::new(Key::Base, "no")).may_be_stale());
+    }
 }

@@ -8,6 +8,7 @@ use gpufile_model::recipe::Recipe;
 use gpufile_model::{lock, recipe};
 
 use super::failure::quote_mistakes;
+use crate::policy::locked::NamedLock;
 
 pub struct Files<'a> {
     gateway: &'a Gateway,
@@ -24,6 +25,14 @@ pub struct Locked {
 }
 
 impl Locked {
+    pub fn named_lock(&self) -> Option<NamedLock<'_>> {
+        Some(NamedLock {
+            lock: self.lock.as_ref()?,
+            name: &self.lock_name,
+            build_file: &self.file.source.name,
+        })
+    }
+
     /// We read a Dockerfile only to foresee its images. This holds the Dockerfile frontend to them.
     pub fn confinement(&self) -> Option<Confinement> {
         let pins = self.lock.as_ref()?.entries.iter().flat_map(Entry::all_pins);
@@ -52,9 +61,11 @@ impl<'a> Files<'a> {
         let has_own_lock = siblings.has(&lock::file_name(&main.source.name));
         let context = if has_own_lock { None } else { main.in_context(gateway, options, &wanted).await };
         let files = Self { gateway, main, kind, siblings };
-        match context.filter(|context| context.has(&lock::file_name(usual_name))) {
-            Some(context) => files.with_lock_of_context(context, usual_name).await,
-            None => Ok(files),
+        match context {
+            Some(context) if context.has(&lock::file_name(usual_name)) => {
+                files.with_lock_of_context(context, usual_name).await
+            }
+            _ => Ok(files),
         }
     }
 
@@ -73,12 +84,14 @@ impl<'a> Files<'a> {
 
     pub async fn locked(&self, file: &BuildFile) -> Result<Locked, BuildError> {
         let lock_name = lock::file_name(&file.source.name);
-        let lock = self.siblings.read(self.gateway, &lock_name, lock::MAX_BYTES).await?;
-        if lock.is_none() {
-            self.refuse_misnamed_lock(&file.source.name).await?;
-        }
-        let lock = lock.map(|lock| Lock::parse(&lock_name, &lock.source.data)).transpose();
-        Ok(Locked { file: file.clone(), lock: lock.map_err(BuildError::new)?, lock_name })
+        let lock = match self.siblings.read(self.gateway, &lock_name, lock::MAX_BYTES).await? {
+            Some(lock) => Some(Lock::parse(&lock_name, &lock.source.data).map_err(BuildError::new)?),
+            None => {
+                self.refuse_misnamed_lock(&file.source.name).await?;
+                None
+            }
+        };
+        Ok(Locked { file: file.clone(), lock, lock_name })
     }
 
     async fn refuse_misnamed_lock(&self, path: &str) -> Result<(), BuildError> {

@@ -1,7 +1,8 @@
-//! The frontend proper: a thin shell between the daemon and the stages.
+//! The frontend proper: every call to the daemon. It leaves decisions to `policy` and steps to `plan`.
 
-mod announcements;
 mod bases;
+mod build_args;
+mod capabilities;
 mod dockerfile;
 mod errand;
 mod failure;
@@ -11,14 +12,15 @@ mod locking;
 mod pinning;
 mod recipe;
 mod recipe_subrequests;
+mod replacement;
 mod resolver;
 mod sbom;
-mod stacks;
-mod suitability;
-mod switches;
+mod session;
+mod target;
 mod unlocked;
 mod vendoring;
 mod verify;
+mod warnings;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::LazyLock;
@@ -32,14 +34,14 @@ use gpufile_model::dockerfile::Kind;
 use gpufile_model::errand::Errand;
 
 use self::files::Files;
-use self::stacks::Stacks;
-pub use self::switches::REBUILD;
+use self::session::Session;
+pub use crate::policy::rebuild::REBUILD;
 
 /// Serves one build, and ends the process.
 pub fn serve() -> anyhow::Result<()> {
     // Parsed while the daemon fetches the build file. Without a thread, its first use does that.
-    let _ = std::thread::Builder::new().spawn(|| LazyLock::force(&CATALOG));
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+    let _ = std::thread::Planner::new().spawn(|| LazyLock::force(&CATALOG));
+    tokio::runtime::Planner::new_current_thread().enable_all().build()?.block_on(async {
         let mut gateway = Gateway::connect().await?;
         let outcome = AssertUnwindSafe(build(&mut gateway)).catch_unwind().await.unwrap_or_else(|panic| {
             let message =
@@ -53,7 +55,7 @@ pub fn serve() -> anyhow::Result<()> {
 }
 
 async fn build(gateway: &mut Gateway) -> Result<BuildResult, BuildError> {
-    suitability::check_age(gateway)?;
+    capabilities::check_age(gateway)?;
     let mut options = Options::from_environment()?;
     let errand = errand::read(gateway, &options).await?;
     let is_lock_request = options.get("requestid") == Some(locking::REQUEST);
@@ -65,19 +67,19 @@ async fn build(gateway: &mut Gateway) -> Result<BuildResult, BuildError> {
     if dockerfile::is_handed_back(&options) {
         return Delegation::new(gateway, &options).to_built_in().await;
     }
-    let stacks = Stacks::new(gateway, &options).await?;
+    let session = Session::new(gateway, &options).await?;
     if let Some(errand) = errand {
-        return errand::run(&stacks, errand).await;
+        return errand::run(&session, errand).await;
     }
     let files = Files::load(gateway, &options).await?;
     let own_platform = std::slice::from_ref(gateway.build_platform());
     let platforms = if options.platforms.is_empty() { own_platform } else { &options.platforms };
     match (files.kind, options.get("requestid")) {
-        _ if is_lock_request => locking::answer(&stacks, &files).await,
+        _ if is_lock_request => locking::answer(&session, &files).await,
         (Kind::Dockerfile, _) => {
-            verify::final_stage(&stacks, &files.main, dockerfile::build(&stacks, &files, platforms)).await
+            verify::final_stage(&session, dockerfile::build(&session, &files, platforms)).await
         }
-        (Kind::Recipe, None) => recipe::build(&stacks, &files.locked(&files.main).await?, platforms).await,
+        (Kind::Recipe, None) => recipe::build(&session, &files.locked(&files.main).await?, platforms).await,
         (Kind::Recipe, Some(request)) => recipe_subrequests::answer(request, &files.main.source, &options),
     }
 }

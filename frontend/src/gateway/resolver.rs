@@ -8,7 +8,6 @@ use std::time::SystemTime;
 use gpufile_llb::gateway::BuildError;
 use gpufile_llb::llb::State;
 use gpufile_model::arch::Arch;
-use gpufile_model::catalog::CATALOG;
 use gpufile_model::compiled;
 use gpufile_model::component::Component;
 use gpufile_model::package::Family;
@@ -22,18 +21,19 @@ use tokio::sync::OnceCell;
 
 use super::bases;
 use super::bases::BaseImage;
-use super::failure::Failure;
-use super::stacks::Stacks;
-use crate::plan::{Builder, starting_config};
+use super::failure::BuildFailure;
+use super::session::Session;
+use crate::plan::{self, Planner, starting_config};
+use crate::policy::staleness;
 
 const MAX_OUTCOME_BYTES: usize = 64 << 20;
 
 #[derive(Clone)]
 pub struct Resolver<'a> {
-    stacks: &'a Stacks<'a>,
-    pub builder: &'a Builder<'a>,
-    /// The same builder, or one that ignores the cache.
-    for_queries: Builder<'a>,
+    session: &'a Session<'a>,
+    planner: &'a Planner<'a>,
+    /// The same planner, or one that ignores the cache.
+    for_queries: Planner<'a>,
     toolchain_job: Rc<OnceCell<ToolchainJob>>,
     toolchains: OnceCell<Toolchains>,
     started: SystemTime,
@@ -41,11 +41,11 @@ pub struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(stacks: &'a Stacks<'a>, builder: &'a Builder<'a>) -> Self {
+    pub fn new(session: &'a Session<'a>, planner: &'a Planner<'a>) -> Self {
         Self {
-            stacks,
-            builder,
-            for_queries: builder.clone(),
+            session,
+            planner,
+            for_queries: planner.clone(),
             toolchain_job: Rc::default(),
             toolchains: OnceCell::new(),
             started: SystemTime::now(),
@@ -54,8 +54,7 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn afresh(&self) -> Self {
-        let for_queries = Builder { ignore_cache: true, ..self.builder.clone() };
-        Self { for_queries, ..Self::new(self.stacks, self.builder) }
+        Self { for_queries: self.planner.ignoring_cache(), ..Self::new(self.session, self.planner) }
     }
 
     /// Whether [`Resolver::afresh`] could find anything else.
@@ -66,7 +65,10 @@ impl<'a> Resolver<'a> {
     /// Has the toolchain listed ahead of time, if `contents` is sure to need it.
     pub async fn prepare_toolchain(&self, contents: &Contents) -> Result<(), BuildError> {
         if contents.components.iter().any(|(&component, request)| compiled::is_certain(component, request)) {
-            self.stacks.gateway.solve(&self.for_queries.list_toolchain(self.toolchain_job().await?)).await?;
+            self.session
+                .gateway
+                .solve(&plan::list_toolchain(&self.for_queries, self.toolchain_job().await?))
+                .await?;
         }
         Ok(())
     }
@@ -75,7 +77,7 @@ impl<'a> Resolver<'a> {
         &self,
         contents: &Contents,
         bases: &BTreeMap<Arch, BaseImage>,
-    ) -> Result<BTreeMap<Arch, Selection>, Failure> {
+    ) -> Result<BTreeMap<Arch, Selection>, BuildFailure> {
         Ok(self.announced(self.propose(contents, bases).await?).await?.selections)
     }
 
@@ -84,10 +86,12 @@ impl<'a> Resolver<'a> {
         &self,
         contents: &Contents,
         bases: &BTreeMap<Arch, BaseImage>,
-    ) -> Result<Warned<Proposal>, Failure> {
+    ) -> Result<Warned<Proposal>, BuildFailure> {
         let start = |BaseImage { config, rebuild, .. }: &BaseImage| {
             let mut holds = Component::all_held_by(&starting_config(config, rebuild.as_ref()));
-            holds.extend(rebuild.iter().map(|rebuild| (Component::Cuda, rebuild.cuda.clone())));
+            if let Some(rebuild) = rebuild {
+                holds.insert(Component::Cuda, rebuild.cuda.clone());
+            }
             Start { holds, rebuild: rebuild.clone(), runtime: None }
         };
         let job = SelectJob {
@@ -96,14 +100,17 @@ impl<'a> Resolver<'a> {
         };
         let images = bases.iter().map(|(&arch, base)| (arch, base.image.clone())).collect();
         // Each node has its own cache, and so would remember the newest version of another day.
-        let must_agree = self.stacks.options.is_one_of_several_nodes() && !contents.platforms.is_empty();
-        let occasion = must_agree.then_some(self.started).or(self.for_queries.occasion);
-        let builder = Builder { occasion, ..self.for_queries.clone() };
-        self.outcome(&builder, |builder| builder.select(&job, &images)).await
+        let must_agree = self.session.options.is_one_of_several_nodes() && !contents.platforms.is_empty();
+        let planner = if must_agree {
+            &self.for_queries.with_cache_bust(Some(self.started))
+        } else {
+            &self.for_queries
+        };
+        self.outcome(planner, |planner| plan::select(planner, &job, &images)).await
     }
 
     /// Adds what the distro and the toolchain have to supply.
-    pub async fn complete(&self, selection: Selection, base: &BaseImage) -> Result<Resolved, Failure> {
+    pub async fn complete(&self, selection: Selection, base: &BaseImage) -> Result<Resolved, BuildFailure> {
         let compiles = !selection.stack.builds.is_empty();
         let compiler =
             async { Ok(if compiles { Some(self.toolchains().await?.compiler.clone()) } else { None }) };
@@ -116,7 +123,7 @@ impl<'a> Resolver<'a> {
         &self,
         Selection { stack, needs }: Selection,
         base: &BaseImage,
-    ) -> Result<Resolved, Failure> {
+    ) -> Result<Resolved, BuildFailure> {
         let mut resolved = Resolved {
             base: base.image.clone(),
             rebuild: base.rebuild.clone(),
@@ -126,22 +133,24 @@ impl<'a> Resolver<'a> {
         };
         let Some(needs) = needs else { return Ok(resolved) };
         let tools = match needs.family {
-            Family::Deb => {
-                self.builder.image(&self.toolchain_job().await?.image, &self.builder.platform, None)
-            }
-            Family::Rpm => self.builder.dnf(&self.toolchains().await?.dnf),
+            Family::Deb => self.planner.image(
+                &self.toolchain_job().await?.image,
+                self.session.gateway.build_platform(),
+                None,
+            ),
+            Family::Rpm => plan::dnf(self.planner, &self.toolchains().await?.dnf),
         };
-        let repaired = self.builder.repaired_base(&base.image, &resolved.stack);
-        let listing = |builder: &Builder| builder.list_distro(&needs, &base.image, &repaired, &tools);
+        let repaired = plan::repaired_base(self.planner, &base.image, &resolved.stack);
+        let listing = |planner: &Planner| plan::list_distro(planner, &needs, &base.image, &repaired, &tools);
         resolved.distro = self.announced(self.outcome(&self.for_queries, listing).await?).await?;
         Ok(resolved)
     }
 
     async fn toolchain_job(&self) -> Result<&ToolchainJob, BuildError> {
         let look_up = async || {
-            let platform = Arch::try_from(&self.builder.platform).map_err(BuildError::new)?;
-            let name = self.stacks.site.toolchain.as_ref().unwrap_or(&CATALOG.toolchain.image);
-            let found = bases::look_up(self.stacks, name, &platform.platform()).await;
+            let platform = Arch::try_from(self.session.gateway.build_platform()).map_err(BuildError::new)?;
+            let name = self.session.toolchain_image();
+            let found = bases::look_up(self.session, name, &platform.platform()).await;
             let found = found.map_err(|failure| {
                 BuildError::new(failure.into_message()).context("cannot use the toolchain image")
             })?;
@@ -150,47 +159,47 @@ impl<'a> Resolver<'a> {
         self.toolchain_job.get_or_try_init(look_up).await
     }
 
-    pub async fn toolchains(&self) -> Result<&Toolchains, Failure> {
+    pub async fn toolchains(&self) -> Result<&Toolchains, BuildFailure> {
         let list = async || {
             let job = self.toolchain_job().await?;
-            let listed = self.outcome(&self.for_queries, |builder| builder.list_toolchain(job)).await?;
+            let listed =
+                self.outcome(&self.for_queries, |planner| plan::list_toolchain(planner, job)).await?;
             Ok(self.announced(listed).await?)
         };
         self.toolchains.get_or_try_init(list).await
     }
 
     async fn announced<T>(&self, found: Warned<T>) -> Result<T, BuildError> {
-        self.stacks.warn(self.builder, &found.warnings).await?;
+        self.session.warn(self.planner.source_map(), &found.warnings).await?;
         Ok(found.value)
     }
 
-    /// A server may say 403 or 404 in an outage too. So a cached outcome that did without something stands
-    /// only for as long as that is still missing.
+    /// Runs a resolving step, and again if what a cached outcome did without is back.
     async fn outcome<T: DeserializeOwned>(
         &self,
-        builder: &Builder<'_>,
-        step: impl Fn(&Builder) -> State,
-    ) -> Result<Warned<T>, Failure> {
-        // Ignoring the cache may still join another build's step, which started before this build did.
-        let is_cached = |outcome: &Outcome<T>| !builder.ignore_cache && outcome.found_at < self.started;
-        let mut outcome: Outcome<T> = self.read(&step(builder)).await?;
+        planner: &Planner<'_>,
+        step: impl Fn(&Planner) -> State,
+    ) -> Result<Warned<T>, BuildFailure> {
+        let is_cached =
+            |outcome: &Outcome<T>| staleness::is_cached(outcome, self.started, planner.ignores_cache());
+        let mut outcome: Outcome<T> = self.read(&step(planner)).await?;
         if is_cached(&outcome) && !outcome.missing.is_empty() {
             // This leaves the cached outcome and the cache mounts alone, so that nothing moves without need.
-            let inquiry = step(&Builder { occasion: Some(self.started), ..builder.clone() });
-            let today = self.read::<T>(&inquiry).await;
+            let inquiry = step(&planner.with_cache_bust(Some(self.started)));
             // Without an answer, as when the builder is offline, the fallback and its warning stay.
-            let today = today.ok().filter(|today| today.result.is_ok());
-            if today.is_some_and(|today| outcome.missing.iter().any(|name| !today.missing.contains(name))) {
-                outcome = self.read(&step(&Builder { ignore_cache: true, ..builder.clone() })).await?;
+            if let Ok(today) = self.read(&inquiry).await
+                && staleness::is_outdated(&outcome, &today)
+            {
+                outcome = self.read(&step(&planner.ignoring_cache())).await?;
             }
         }
         self.used_cache.set(self.used_cache() || is_cached(&outcome));
         let Outcome { result, warnings, missing, .. } = outcome;
-        Ok(Warned { value: result.map_err(Failure::Unresolvable)?, warnings, missing })
+        Ok(Warned { value: result.map_err(BuildFailure::Unresolvable)?, warnings, missing })
     }
 
     async fn read<T: DeserializeOwned>(&self, step: &State) -> Result<Outcome<T>, BuildError> {
-        let gateway = self.stacks.gateway;
+        let gateway = self.session.gateway;
         let json =
             gateway.read_file(&gateway.solve(step).await?, paths::OUTCOME_FILE, MAX_OUTCOME_BYTES).await?;
         serde_json::from_slice(&json)

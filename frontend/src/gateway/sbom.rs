@@ -3,30 +3,29 @@
 use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
-use gpufile_llb::docker::{BuildFile, Options};
+use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::{BuildError, BuildResult};
 use gpufile_model::protocol::{SbomJob, paths};
-use gpufile_model::recipe::Lines;
 use gpufile_model::timestamp::Timestamp;
 use gpufile_oci::{ImageConfig, Platform};
 
-use super::stacks::{Built, Stacks};
+use super::session::Session;
+use super::target::Built;
+use crate::plan;
 
 pub async fn attach(
     mut result: BuildResult,
-    stacks: &Stacks<'_>,
-    file: &BuildFile,
+    session: &Session<'_>,
     built: &BTreeMap<Platform, Built>,
 ) -> Result<BuildResult, BuildError> {
-    let Stacks { gateway, options, .. } = stacks;
+    let Session { gateway, options, .. } = session;
     if !is_ours_to_write(options) {
         return Ok(result);
     }
-    let lines = Lines::new();
-    let builder = stacks.builder(file, &lines, options.target.as_deref().unwrap_or_default());
+    let planner = session.planner.for_stage(options.target.as_deref());
     let write = async |Built { resolved, filesystem, config, .. }: &Built| {
         let job = SbomJob { resolved: resolved.clone(), created: created(options, config) };
-        gateway.solve(&builder.sbom(job, filesystem)).await
+        gateway.solve(&plan::sbom(&planner, job, filesystem)).await
     };
     for (platform, folder) in built.keys().zip(try_join_all(built.values().map(write)).await?) {
         result.attach_sbom(platform, folder, paths::SBOM_FILE);

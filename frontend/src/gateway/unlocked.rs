@@ -4,172 +4,160 @@ use std::pin::pin;
 
 use futures_util::future;
 use futures_util::future::{Either, try_join_all};
-use gpufile_llb::Location;
 use gpufile_llb::gateway::BuildError;
 use gpufile_model::arch::Arch;
-use gpufile_model::component::Component;
 use gpufile_model::problem::{Problem, Warned};
 use gpufile_model::protocol::{Proposal, Selection};
-use gpufile_model::request::{Contents, Request};
+use gpufile_model::request::Contents;
 use gpufile_model::resolve::consensus;
 use gpufile_model::resolve::consensus::{Disagreement, Party};
-use gpufile_model::version::Wanted;
 use itertools::{Itertools, izip};
 
 use super::bases::BaseImage;
-use super::failure::Failure;
+use super::failure::BuildFailure;
 use super::resolver::Resolver;
-use super::stacks::{Built, PerPlatform, Stacks};
-use crate::plan::Builder;
-
-/// A request, and where it comes from.
-pub struct Target<'a> {
-    /// What messages call it.
-    pub name: String,
-    pub request: &'a Request,
-    pub platforms: &'a [Arch],
-    pub builder: Builder<'a>,
-    /// The line of a Dockerfile that uses it.
-    pub used_at: Option<&'a Location>,
-}
-
-impl Target<'_> {
-    pub fn blame(&self, error: BuildError) -> BuildError {
-        self.used_at.into_iter().fold(error, BuildError::at)
-    }
-}
+use super::session::Session;
+use super::target::{Built, PerPlatform, Target};
+use super::warnings;
+use crate::plan;
+use crate::policy::agreement;
+use crate::policy::staleness::Suspects;
 
 /// A target whose bases have been looked up.
-pub struct Underway<'a> {
+struct Underway<'a> {
     target: &'a Target<'a>,
     bases: PerPlatform<BaseImage>,
     resolver: Resolver<'a>,
-}
-
-impl<'a> Underway<'a> {
-    pub fn new(stacks: &'a Stacks<'a>, target: &'a Target<'a>, bases: PerPlatform<BaseImage>) -> Self {
-        Self { target, bases, resolver: Resolver::new(stacks, &target.builder) }
-    }
 }
 
 /// Why an attempt ended.
 struct Setback {
     /// The place of the target that is to blame.
     place: usize,
-    failure: Failure,
+    failure: BuildFailure,
     /// Whether the others' choices led to it.
     is_shared: bool,
 }
 
 impl Setback {
-    fn of(place: usize) -> impl Fn(Failure) -> Self {
+    fn of(place: usize) -> impl Fn(BuildFailure) -> Self {
         move |failure| Self { place, failure, is_shared: false }
     }
 
-    fn shared(place: usize) -> impl Fn(Failure) -> Self {
+    fn shared(place: usize) -> impl Fn(BuildFailure) -> Self {
         move |failure| Self { place, failure, is_shared: true }
+    }
+
+    fn suspects(&self) -> Suspects {
+        if !self.failure.may_be_stale() {
+            Suspects::Only(Vec::new())
+        } else if self.is_shared {
+            Suspects::All
+        } else {
+            Suspects::Only(vec![self.place])
+        }
     }
 }
 
-impl Stacks<'_> {
-    pub async fn build_unlocked(
-        &self,
-        targets: &[Target<'_>],
-    ) -> Result<Vec<PerPlatform<Built>>, BuildError> {
-        let resolvers = targets.iter().map(|target| Resolver::new(self, &target.builder)).collect_vec();
-        let preparing = izip!(targets, &resolvers)
-            .map(|(target, resolver)| resolver.prepare_toolchain(&target.request.contents));
-        let building = async {
-            let looking_up = izip!(targets, &resolvers).map(async |(target, resolver)| {
-                let bases = self.bases(&target.builder, &target.request.base, target.platforms).await;
-                let bases = bases.map_err(|error| target.blame(error))?;
-                Ok::<_, BuildError>(Underway { target, bases, resolver: resolver.clone() })
-            });
-            self.build_on_bases(try_join_all(looking_up).await?).await
-        };
-        // The build comes to the same steps in its turn, and reports any failure then.
-        match future::select(pin!(building), pin!(future::join_all(preparing))).await {
-            Either::Left((built, _)) => built,
-            Either::Right((_, building)) => building.await,
-        }
+pub async fn build_all(
+    session: &Session<'_>,
+    targets: &[Target<'_>],
+) -> Result<Vec<PerPlatform<Built>>, BuildError> {
+    let resolvers = targets.iter().map(|target| Resolver::new(session, &target.planner)).collect_vec();
+    let preparing = izip!(targets, &resolvers)
+        .map(|(target, resolver)| resolver.prepare_toolchain(&target.request.contents));
+    let building = async {
+        let looking_up = izip!(targets, &resolvers).map(async |(target, resolver)| {
+            let bases = target.look_up_bases(session).await.map_err(|error| target.blame(error))?;
+            Ok::<_, BuildError>(Underway { target, bases, resolver: resolver.clone() })
+        });
+        build_together(session, try_join_all(looking_up).await?).await
+    };
+    // The build comes to the same steps in its turn, and reports any failure then.
+    match future::select(pin!(building), pin!(future::join_all(preparing))).await {
+        Either::Left((built, _)) => built,
+        Either::Right((_, building)) => building.await,
     }
+}
 
-    pub async fn build_on_bases(
-        &self,
-        mut all: Vec<Underway<'_>>,
-    ) -> Result<Vec<PerPlatform<Built>>, BuildError> {
-        for Underway { target, bases, .. } in &all {
-            let rebuilt = bases.iter().filter(|(_, base)| base.rebuild.is_some()).map(|(arch, _)| arch);
-            self.announce_rebuild(&target.builder, &target.request.base, rebuilt.collect()).await?;
-        }
-        // Repositories drop old files and gain new versions, which a cached resolution cannot know.
-        loop {
-            match self.attempt(&all).await {
-                Ok(built) => {
-                    let requests = all.iter().map(|one| one.target.request).collect_vec();
-                    let torn = with_differing_distro_rdma(&requests, &built);
-                    if !renew(&mut all, |place| torn.contains(&place)) {
-                        let target = torn.first().map(|&place| all[place].target);
-                        self.announce_differing_rdma(target, "give `rdma-core` a version").await?;
-                        return Ok(built);
-                    }
+/// Builds one target, for the platforms of `bases` alone.
+pub async fn build_on_bases(
+    session: &Session<'_>,
+    target: &Target<'_>,
+    bases: PerPlatform<BaseImage>,
+) -> Result<PerPlatform<Built>, BuildError> {
+    let only = Underway { target, bases, resolver: Resolver::new(session, &target.planner) };
+    Ok(build_together(session, vec![only]).await?.into_iter().flatten().collect())
+}
+
+/// Tries again for as long as a cached resolution may be at fault.
+async fn build_together(
+    session: &Session<'_>,
+    mut all: Vec<Underway<'_>>,
+) -> Result<Vec<PerPlatform<Built>>, BuildError> {
+    for Underway { target, bases, .. } in &all {
+        warnings::of_rebuilds(session.gateway, target, bases.iter().collect()).await?;
+    }
+    loop {
+        let built = match attempt(session, &all).await {
+            Ok(built) => built,
+            Err(setback) => {
+                if renew(&mut all, &setback.suspects()) {
+                    continue;
                 }
-                Err(Setback { place, failure, is_shared }) => {
-                    if !(failure.may_be_stale() && renew(&mut all, |other| is_shared || other == place)) {
-                        let target = all[place].target;
-                        return Err(target.blame(failure.quoted(&target.builder)));
-                    }
-                }
+                let target = all[setback.place].target;
+                return Err(target.blame(setback.failure.quoted(target.source_map())));
             }
+        };
+        if let Some(mismatch) = warnings::distro_mismatch(all.iter().map(|one| one.target), &built) {
+            if renew(&mut all, &Suspects::Only(mismatch.places.clone())) {
+                continue;
+            }
+            let remedy = format!("give `{}` a version", mismatch.component);
+            warnings::of_distro_mismatch(session, all[mismatch.places[0]].target, &mismatch, &remedy).await?;
+        }
+        return Ok(built);
+    }
+}
+
+async fn attempt(session: &Session<'_>, all: &[Underway<'_>]) -> Result<Vec<PerPlatform<Built>>, Setback> {
+    let finishing = izip!(0.., all, agree(all).await?)
+        .map(async |(place, one, proposal)| finish(session, one, proposal).await.map_err(Setback::of(place)));
+    try_join_all(finishing).await
+}
+
+async fn finish(
+    session: &Session<'_>,
+    one: &Underway<'_>,
+    proposal: Warned<Proposal>,
+) -> Result<PerPlatform<Built>, BuildFailure> {
+    let Underway { target, bases, resolver } = one;
+    let (request, selections) = (&target.request, proposal.value.selections);
+    session.warn(target.source_map(), &proposal.warnings).await?;
+    if session.options.is_one_of_several_nodes() {
+        for Selection { stack, .. } in selections.values() {
+            agreement::check_node(&request.contents, &stack.versions).map_err(BuildFailure::Unplannable)?;
         }
     }
-
-    pub async fn announce_differing_rdma(
-        &self,
-        target: Option<&Target<'_>>,
-        remedy: &str,
-    ) -> Result<(), BuildError> {
-        let Some(Target { request, builder, .. }) = target else { return Ok(()) };
-        let message = format!(
-            "the repositories of {} give this build's images different versions of rdma-core; \
-             to have one, {remedy}",
-            request.base
-        );
-        self.warn(builder, &[Problem::new(Component::RdmaCore, message)]).await
+    // NVIDIA's layers need not wait for the distro's answers, unless those could still refuse the
+    // recipe or a cache may make the layers unnecessary.
+    let mut early = Vec::new();
+    if request.contents.packages.is_empty()
+        && !resolver.used_cache()
+        && session.options.cache_imports.is_empty()
+    {
+        for waiting in selections.values().filter(|selection| selection.needs.is_some()) {
+            early.extend(plan::binary_layers(&target.planner, request, &waiting.stack));
+        }
     }
+    let early = try_join_all(early.iter().map(async |layer| Ok(session.gateway.solve(&layer.files).await?)));
 
-    async fn attempt(&self, all: &[Underway<'_>]) -> Result<Vec<PerPlatform<Built>>, Setback> {
-        let finishing = izip!(0.., all, agree(all).await?)
-            .map(async |(place, one, proposal)| self.finish(one, proposal).await.map_err(Setback::of(place)));
-        try_join_all(finishing).await
-    }
-
-    async fn finish(
-        &self,
-        Underway { target: Target { request, builder, .. }, bases, resolver }: &Underway<'_>,
-        Warned { value: Proposal { selections, .. }, warnings, .. }: Warned<Proposal>,
-    ) -> Result<PerPlatform<Built>, Failure> {
-        self.warn(builder, &warnings).await?;
-        self.check_share(&request.contents, &selections).map_err(Failure::Unplannable)?;
-        // NVIDIA's layers need not wait for the distro's answers, unless those could still refuse the
-        // recipe or a cache may make the layers unnecessary.
-        let start_early = request.contents.packages.is_empty()
-            && !resolver.used_cache()
-            && builder.options.cache_imports.is_empty();
-        let waiting = selections.values().filter(|selection| start_early && selection.needs.is_some());
-        let early = waiting
-            .flat_map(|selection| builder.vendor_layers(request, &selection.stack))
-            .map(|layer| layer.files)
-            .collect_vec();
-        let early = try_join_all(early.iter().map(async |layer| Ok(self.gateway.solve(layer).await?)));
-
-        let finish = async |(arch, selection): (Arch, Selection)| {
-            let resolved = resolver.complete(selection, &bases[&arch]).await?;
-            Ok::<_, Failure>((arch, self.solve(builder, request, &bases[&arch], resolved).await?))
-        };
-        let (_, built) = futures_util::try_join!(early, try_join_all(selections.into_iter().map(finish)))?;
-        Ok(built.into_iter().collect())
-    }
+    let finish = async |(arch, selection): (Arch, Selection)| {
+        let resolved = resolver.complete(selection, &bases[&arch]).await?;
+        Ok::<_, BuildFailure>((arch, target.solve(session.gateway, &bases[&arch], resolved).await?))
+    };
+    let (_, built) = futures_util::try_join!(early, try_join_all(selections.into_iter().map(finish)))?;
+    Ok(built.into_iter().collect())
 }
 
 /// Each target's own choice, unless another that asks in the same way cannot have it.
@@ -186,7 +174,7 @@ async fn agree(all: &[Underway<'_>]) -> Result<Vec<Warned<Proposal>>, Setback> {
         });
         let concessions = consensus::settle(components, &parties.collect_vec());
         let concessions = concessions.map_err(|Disagreement { party, problem }| {
-            Setback::shared(party)(Failure::Unresolvable(problem))
+            Setback::shared(party)(BuildFailure::Unresolvable(problem))
         })?;
         let conceding =
             izip!(0.., all, proposals, concessions).map(
@@ -200,40 +188,22 @@ async fn agree(all: &[Underway<'_>]) -> Result<Vec<Warned<Proposal>>, Setback> {
     Ok(proposals)
 }
 
-async fn concede(one: &Underway<'_>, contents: &Contents) -> Result<Warned<Proposal>, Failure> {
+async fn concede(one: &Underway<'_>, contents: &Contents) -> Result<Warned<Proposal>, BuildFailure> {
     one.resolver.propose(contents, &one.bases).await.map_err(|failure| match failure {
-        Failure::Unresolvable(Problem { key, message }) => {
+        BuildFailure::Unresolvable(Problem { key, message }) => {
             let note = "Targets of one build that ask for a component in the same words get the same version";
-            Failure::Unresolvable(Problem { key, message: format!("{message}\n{note}") })
+            BuildFailure::Unresolvable(Problem { key, message: format!("{message}\n{note}") })
         }
         other => other,
     })
 }
 
 /// Makes the suspects that used the cache resolve afresh. False if there are none.
-fn renew(all: &mut [Underway], is_suspect: impl Fn(usize) -> bool) -> bool {
-    let mut has_renewed = false;
-    for (place, Underway { resolver, .. }) in all.iter_mut().enumerate() {
-        if is_suspect(place) && resolver.used_cache() {
-            *resolver = resolver.afresh();
-            has_renewed = true;
-        }
+fn renew(all: &mut [Underway], suspects: &Suspects) -> bool {
+    let used_cache = all.iter().map(|one| one.resolver.used_cache()).collect_vec();
+    let stale = suspects.to_resolve_again(&used_cache);
+    for &place in &stale {
+        all[place].resolver = all[place].resolver.afresh();
     }
-    has_renewed
-}
-
-/// The places of the targets that take the distro's rdma-core on one base, but got different versions.
-pub fn with_differing_distro_rdma(all: &[&Request], built: &[PerPlatform<Built>]) -> Vec<usize> {
-    let request = |place: usize| all[place];
-    let asks_the_distro = |place: &usize| {
-        let rdma_core = request(*place).contents.components.get(&Component::RdmaCore);
-        rdma_core.is_some_and(|request| request.version == Wanted::Distro)
-    };
-    let differ = |places: &Vec<usize>| {
-        let resolved = places.iter().flat_map(|&place| built[place].values()).map(|built| &built.resolved);
-        consensus::distro_rdma_differs(resolved.map(|resolved| (resolved.stack.family, &resolved.distro)))
-    };
-    let by_base =
-        (0..all.len()).filter(asks_the_distro).into_group_map_by(|&place| request(place).base.qualified());
-    by_base.into_values().filter(differ).flatten().sorted().collect()
+    !stale.is_empty()
 }

@@ -1,22 +1,20 @@
 //! Runs the checks, and turns their findings into a build's warnings and errors.
 
 use futures_util::future::try_join_all;
-use gpufile_llb::docker::BuildFile;
 use gpufile_llb::gateway::{BuildError, BuildResult, Gateway};
 use gpufile_llb::llb::State;
 use gpufile_model::arch::Arch;
 use gpufile_model::checks::{Check, Finding, LIBRARY_PATH, REPORT_FILE, Report};
 use gpufile_model::problem::{Key, Problem};
-use gpufile_model::recipe::Lines;
 use gpufile_oci::{ImageConfig, ImageName};
 use itertools::Itertools;
 use strum::{EnumString, VariantNames};
 
 use super::bases::LookupFailure;
-use super::failure::Failure;
-use super::stacks::Stacks;
-use super::{bases, switches};
-use crate::plan::Builder;
+use super::failure::BuildFailure;
+use super::session::Session;
+use super::{bases, build_args};
+use crate::plan::{self, SourceMap};
 
 const SWITCH: &str = "GPUFILE_VERIFY";
 const MAX_REPORT_BYTES: usize = 64 << 20;
@@ -32,35 +30,34 @@ enum Strictness {
     Error,
 }
 
-/// `step` is the check that [`Builder::plan`] gave, if any, and `config` the configuration, which it may correct.
+/// `step` is the check that [`plan::image`] gave, if any, and `config` the configuration, which it may correct.
 pub async fn stack(
     gateway: &Gateway,
-    builder: &Builder<'_>,
+    source_map: &SourceMap,
     step: Option<&State>,
     config: &mut ImageConfig,
-) -> Result<(), Failure> {
+) -> Result<(), BuildFailure> {
     let Some(step) = step else { return Ok(()) };
     let report = read(gateway, step).await?;
     if let Some(first) = report.errors().first() {
-        let problem = Problem::new(line_to_blame(first, builder.lines), describe(&report.errors()));
-        return Err(Failure::Unplannable(problem.on(report.platform)));
+        let problem = Problem::new(line_to_blame(first, source_map), describe(&report.errors()));
+        return Err(BuildFailure::Unplannable(problem.on(report.platform)));
     }
     report.correct(config);
     for warning in warnings(&report) {
-        gateway.warn(&warning, builder.location(&Key::Base).as_ref()).await?;
+        gateway.warn(&warning, source_map.location(&Key::Base).as_ref()).await?;
     }
     Ok(())
 }
 
 /// Builds a Dockerfile and, if the user asks, checks what comes of it.
 pub async fn final_stage(
-    stacks: &Stacks<'_>,
-    file: &BuildFile,
+    session: &Session<'_>,
     build: impl Future<Output = Result<BuildResult, BuildError>>,
 ) -> Result<BuildResult, BuildError> {
-    let Some(strictness) = switches::read(stacks.options, SWITCH)? else { return build.await };
-    let (result, gateway, lines) = (build.await?, stacks.gateway, Lines::new());
-    let builder = stacks.builder(file, &lines, stacks.options.target.as_deref().unwrap_or_default());
+    let Some(strictness) = build_args::read(session.options, SWITCH)? else { return build.await };
+    let (result, gateway) = (build.await?, session.gateway);
+    let planner = session.planner.for_stage(session.options.target.as_deref());
     let images = result.built_images(gateway).await?;
     let checking = images.iter().map(async |(filesystem, config)| {
         let platform = match Arch::try_from(&config.platform()) {
@@ -73,7 +70,7 @@ pub async fn final_stage(
                 };
             }
         };
-        let report = read(gateway, &builder.check_image(filesystem, config, platform)).await?;
+        let report = read(gateway, &plan::check_image(&planner, filesystem, config, platform)).await?;
         if strictness == Strictness::Error && !report.errors().is_empty() {
             return Err(BuildError::new(format!("on {platform}, {}", describe(&report.errors()))));
         }
@@ -88,20 +85,19 @@ pub async fn final_stage(
 
 /// Answers `gpufile verify`. With no platform given, the builder's own is preferred.
 pub async fn image(
-    stacks: &Stacks<'_>,
-    file: &BuildFile,
+    session: &Session<'_>,
     name: &ImageName,
     platform: Option<Arch>,
 ) -> Result<Report, BuildError> {
     let any = [Arch::native(), Arch::Amd64, Arch::Arm64, Arch::Ppc64le].into_iter().unique().collect();
     let mut absences = Vec::new();
     for platform in platform.map_or(any, |platform| vec![platform]) {
-        match bases::look_up(stacks, name, &platform.platform()).await {
+        match bases::look_up(session, name, &platform.platform()).await {
             Ok(found) => {
-                let lines = Lines::new();
-                let builder = stacks.builder(file, &lines, "");
-                let files = builder.image(&found.image, &platform.platform(), None);
-                return read(stacks.gateway, &builder.check_image(&files, &found.config, platform)).await;
+                let planner = &session.planner;
+                let files = planner.image(&found.image, &platform.platform(), None);
+                return read(session.gateway, &plan::check_image(planner, &files, &found.config, platform))
+                    .await;
             }
             Err(LookupFailure::Absent(cause)) => absences.push(cause),
             Err(LookupFailure::Unknown(cause)) => return Err(BuildError::new(cause)),
@@ -116,7 +112,7 @@ async fn read(gateway: &Gateway, step: &State) -> Result<Report, BuildError> {
     serde_json::from_slice(&json).map_err(|error| BuildError::new(format!("cannot read a report: {error}")))
 }
 
-fn line_to_blame(finding: &Finding, lines: &Lines) -> Key {
+fn line_to_blame(finding: &Finding, source_map: &SourceMap) -> Key {
     let own = match finding.check {
         Check::Stub => vec![Key::Env(LIBRARY_PATH.into())],
         Check::Variable => vec![Key::Env(finding.file.clone())],
@@ -125,12 +121,14 @@ fn line_to_blame(finding: &Finding, lines: &Lines) -> Key {
         _ => Vec::new(),
     };
     let mut suspects = own.into_iter().chain(finding.component().map(Key::from)).chain([Key::Packages]);
-    suspects.find(|key| lines.contains_key(key)).unwrap_or(Key::Base)
+    suspects.find(|key| source_map.has(key)).unwrap_or(Key::Base)
 }
 
 fn describe(errors: &[&Finding]) -> String {
-    let more = (errors.len() > MAX_ERRORS).then(|| format!("and {} more", errors.len() - MAX_ERRORS));
-    let mut lines = errors.iter().take(MAX_ERRORS).map(ToString::to_string).chain(more);
+    let mut lines = errors.iter().take(MAX_ERRORS).map(ToString::to_string).collect_vec();
+    if errors.len() > MAX_ERRORS {
+        lines.push(format!("and {} more", errors.len() - MAX_ERRORS));
+    }
     format!("the image fails its checks:\n  {}", lines.join("\n  "))
 }
 
@@ -139,11 +137,10 @@ fn warnings(report: &Report) -> Vec<String> {
     let shown = findings.iter().take(MAX_WARNINGS).map(|finding| {
         format!("on {platform}, {}{finding}", if finding.inherited { "already in the base: " } else { "" })
     });
-    let more = (findings.len() > MAX_WARNINGS).then(|| {
-        format!(
-            "on {platform}, the checks found {} more; `gpufile verify` lists them",
-            findings.len() - MAX_WARNINGS
-        )
-    });
-    shown.chain(more).collect()
+    let mut warnings = shown.collect_vec();
+    if findings.len() > MAX_WARNINGS {
+        let more = findings.len() - MAX_WARNINGS;
+        warnings.push(format!("on {platform}, the checks found {more} more; `gpufile verify` lists them"));
+    }
+    warnings
 }

@@ -12,26 +12,23 @@ use gpufile_model::version::Wanted;
 use gpufile_oci::ImageConfig;
 use itertools::Itertools;
 
-use super::builder::Builder;
+use super::source_map::SourceMap;
 
-impl Builder<'_> {
-    pub(super) fn asked(&self, request: &Request, stack: &Stack, config: &ImageConfig) -> Asked {
-        let contents = &request.contents;
-        // A flavor can stand for the base's CUDA.
-        let components = contents.components.keys().chain(stack.versions.keys()).unique();
-        let expect =
-            |&component| (component, expected(component, contents.components.get(&component), stack));
-        let is_named = contents.flavor != Flavor::default() || self.lines.contains_key(&Key::Flavor);
-        let is_own = |statement: &Statement| match statement.is_label {
-            true => request.labels.contains_key(&statement.name),
-            false => request.env.contains_key(&statement.name),
-        };
-        Asked {
-            components: components.map(expect).collect(),
-            flavor: is_named.then_some(contents.flavor),
-            packages: contents.packages.iter().cloned().sorted_by_key(ToString::to_string).collect(),
-            statements: Statement::all(config).into_iter().filter(is_own).map(|own| own.name).collect(),
-        }
+pub fn asked(request: &Request, source_map: &SourceMap, stack: &Stack, config: &ImageConfig) -> Asked {
+    let contents = &request.contents;
+    // A flavor can stand for the base's CUDA.
+    let components = contents.components.keys().chain(stack.versions.keys()).unique();
+    let expect = |&component| (component, expected(component, contents.components.get(&component), stack));
+    let is_named = contents.flavor != Flavor::default() || source_map.has(&Key::Flavor);
+    let is_own = |statement: &Statement| match statement.is_label {
+        true => request.labels.contains_key(&statement.name),
+        false => request.env.contains_key(&statement.name),
+    };
+    Asked {
+        components: components.map(expect).collect(),
+        flavor: is_named.then_some(contents.flavor),
+        packages: contents.packages.iter().cloned().sorted_by_key(ToString::to_string).collect(),
+        statements: Statement::all(config).into_iter().filter(is_own).map(|own| own.name).collect(),
     }
 }
 

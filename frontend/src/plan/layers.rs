@@ -10,7 +10,8 @@ use gpufile_model::problem::Key;
 use gpufile_model::protocol::{Borrowed, Job, Purpose, UnpackJob, paths};
 use itertools::Itertools;
 
-use super::builder::{Builder, Task};
+use super::online::online_job;
+use super::planner::{Planner, Task};
 
 /// A package of this many compressed bytes is worth a step and a layer of its own: it is then
 /// unpacked and exported beside the others, and shared with every image that has it.
@@ -50,8 +51,8 @@ pub fn with_receipts(command: Exec, layers: &[Layer]) -> Exec {
     })
 }
 
+/// How a set of packages is unpacked.
 pub struct Unpacking<'a> {
-    pub builder: &'a Builder<'a>,
     pub scope: &'a dyn Display,
     pub family: Family,
     pub layout: &'a Layout,
@@ -61,11 +62,23 @@ pub struct Unpacking<'a> {
 
 impl Unpacking<'_> {
     /// `what` names the group of small packages.
-    pub fn layers(&self, packages: &[&PackageFile], what: &str, key: Option<&Key>) -> Vec<Layer> {
-        split(packages).into_iter().map(|group| self.layer(&group, what, key)).collect()
+    pub fn layers(
+        &self,
+        planner: &Planner,
+        packages: &[&PackageFile],
+        what: &str,
+        key: Option<&Key>,
+    ) -> Vec<Layer> {
+        split(packages).into_iter().map(|group| self.layer(planner, &group, what, key)).collect()
     }
 
-    fn layer(&self, packages: &[&PackageFile], what: &str, key: Option<&Key>) -> Layer {
+    /// The files alone, of packages that are never registered.
+    pub fn trees(&self, planner: &Planner, packages: &[PackageFile], what: &str) -> Vec<State> {
+        let layers = self.layers(planner, &packages.iter().collect_vec(), what, None);
+        layers.into_iter().map(|layer| layer.files).collect()
+    }
+
+    fn layer(&self, planner: &Planner, packages: &[&PackageFile], what: &str, key: Option<&Key>) -> Layer {
         let description = match packages {
             [only] => format!("{} {}", only.name, only.version),
             several => format!("{} packages of {what}", several.len()),
@@ -74,7 +87,7 @@ impl Unpacking<'_> {
         let is_here =
             |borrowed: &&Borrowed| packages.iter().any(|package| package.name == borrowed.record.name);
         let is_huge = matches!(packages, [only] if only.download.size >= Some(HUGE_BYTES));
-        let spreads = is_huge && self.builder.can_merge && self.purpose != Purpose::Sysroot;
+        let spreads = is_huge && planner.daemon().can_merge && self.purpose != Purpose::Sysroot;
         let job = Job::Unpack(UnpackJob {
             family: self.family,
             layout: self.layout.clone(),
@@ -83,17 +96,17 @@ impl Unpacking<'_> {
             borrowed: self.borrowed.iter().filter(is_here).cloned().collect(),
             spreads,
         });
-        let results = [paths::RECEIPTS].into_iter().chain(spreads.then_some(paths::LARGEST_FILE));
-        let outputs = results
-            .fold(self.builder.online_job(&job, &task), |command, path| {
-                command.mount(path, Mount::output(&State::scratch()))
-            })
-            .run(&State::scratch(), self.builder.step(&task));
+        let mut command =
+            online_job(planner, &job, &task).mount(paths::RECEIPTS, Mount::output(&State::scratch()));
+        if spreads {
+            command = command.mount(paths::LARGEST_FILE, Mount::output(&State::scratch()));
+        }
+        let outputs = command.run(&State::scratch(), planner.step(&task));
         let names = packages.iter().map(|package| package.name.clone()).collect();
         let mut layer = Layer::new(description.clone(), names, &outputs);
         if spreads {
             let joining = Task::new(self.scope, format_args!("stack the layers of {description}"), None);
-            layer.files = self.builder.stack(&layer.files, [outputs.at(paths::LARGEST_FILE)], &joining);
+            layer.files = planner.merge_layers(&layer.files, [outputs.at(paths::LARGEST_FILE)], &joining);
             layer.descriptions.push(format!("the largest file of {description}"));
         }
         layer

@@ -6,19 +6,33 @@ use gpufile_model::package::{FileContents, ImageFile};
 use gpufile_model::pinned_image::PinnedImage;
 use gpufile_model::problem::Key;
 use gpufile_model::protocol::{Job, paths};
+use gpufile_model::resolution::Stack;
+use itertools::Itertools;
 
-use super::builder::{Builder, Task};
+use super::mount::whole_image;
+use super::planner::{Planner, Task};
 
-impl Builder<'_> {
-    pub(super) fn repair(&self, file: &ImageFile, base: &PinnedImage, platform: Arch) -> FileAction {
-        if file.contents != FileContents::Withheld {
-            return FileAction::write(&file.path, file.mode.cast_signed(), file.bytes().unwrap_or_default());
-        }
-        let task = Task::new(platform, "repair the source lists that hold a login", Some(Key::Base));
-        let repaired = self
-            .job(&Job::Repair(platform), &task)
-            .mount(paths::INPUT, self.whole_image(&self.base(base, platform), Mount::read_only))
-            .run(&State::scratch(), self.step(&task));
-        FileAction::copy(&repaired.at(paths::OUT), &file.path, &file.path)
+pub fn repaired_base(planner: &Planner, base: &PinnedImage, stack: &Stack) -> State {
+    with_repairs(planner, &planner.base(base, stack.platform), base, stack)
+}
+
+/// `pulled` has the files of `base`.
+pub fn with_repairs(planner: &Planner, pulled: &State, base: &PinnedImage, stack: &Stack) -> State {
+    let writes = stack.repairs.iter().map(|file| repair(planner, file, base, stack.platform));
+    let folders = stack.repairs.iter().filter_map(|file| Some(file.path.rsplit_once('/')?.0)).unique();
+    let writes = writes.chain(folders.map(FileAction::reset_time));
+    let task = Task::new(stack.platform, "use the distro's archived repositories", Some(Key::Base));
+    pulled.apply(writes, planner.step(&task))
+}
+
+fn repair(planner: &Planner, file: &ImageFile, base: &PinnedImage, platform: Arch) -> FileAction {
+    if file.contents != FileContents::Withheld {
+        return FileAction::write(&file.path, file.mode.cast_signed(), file.bytes().unwrap_or_default());
     }
+    let task = Task::new(platform, "repair the source lists that hold a login", Some(Key::Base));
+    let repaired = planner
+        .job(&Job::Repair(platform), &task)
+        .mount(paths::INPUT, whole_image(planner, &planner.base(base, platform), Mount::read_only))
+        .run(&State::scratch(), planner.step(&task));
+    FileAction::copy(&repaired.at(paths::OUT), &file.path, &file.path)
 }

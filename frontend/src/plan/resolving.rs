@@ -10,69 +10,84 @@ use gpufile_model::problem::Key;
 use gpufile_model::protocol::{Job, LISTED_IMAGE_VARIABLE, Needs, SelectJob, ToolchainJob, paths};
 use gpufile_model::resolution::Toolchain;
 
-use super::builder::{Builder, Task};
+use super::compile::assemble_toolchain;
+use super::mount::whole_image;
+use super::online::{mirrors, online_job, with_logins};
+use super::planner::{Planner, Task};
 
-impl Builder<'_> {
-    pub fn select(&self, job: &SelectJob, bases: &BTreeMap<Arch, PinnedImage>) -> State {
-        let task = Task::new("resolve", "choose versions", None);
-        // A cache of its own, because resolving afresh empties a step's caches.
-        let command = self.resolving_job(&Job::Select(job.clone()), &task);
-        let command = command.mount(paths::DOWNLOADS, self.cache("vendor-indexes", Sharing::Shared));
-        let command = bases.iter().fold(command, |command, (&arch, base)| {
-            command.mount(paths::base(arch), self.whole_image(&self.base(base, arch), Mount::read_only))
-        });
-        command.run(&State::scratch(), self.step(&task)).at(paths::OUT)
+pub fn select(planner: &Planner, job: &SelectJob, bases: &BTreeMap<Arch, PinnedImage>) -> State {
+    let task = Task::new("resolve", "choose versions", None);
+    // A cache of its own, because resolving afresh empties a step's caches.
+    let mut command = resolving_job(planner, &Job::Select(job.clone()), &task)
+        .mount(paths::DOWNLOADS, planner.cache("vendor-indexes", Sharing::Shared));
+    for (&arch, base) in bases {
+        command = command
+            .mount(paths::base(arch), whole_image(planner, &planner.base(base, arch), Mount::read_only));
     }
+    command.run(&State::scratch(), planner.step(&task)).at(paths::OUT)
+}
 
-    pub fn list_toolchain(&self, job: &ToolchainJob) -> State {
-        let task = Task::new("toolchain", "list packages", None);
-        // It is Debian's, with at most a site's few changes, so its mount needs no care.
-        let image = self.image(&job.image, &job.platform.platform(), None).with_layers(1);
-        let command = self.listing(
-            &Job::ListToolchain(job.clone()),
-            (&image, LoginImage { image: job.image.clone(), platform: job.platform }),
-            &format!("toolchain/{}", job.platform),
-            &task,
-        );
-        command.run(&image, self.step(&task)).at(paths::OUT)
-    }
+pub fn list_toolchain(planner: &Planner, job: &ToolchainJob) -> State {
+    let task = Task::new("toolchain", "list packages", None);
+    // It is Debian's, with at most a site's few changes, so its mount needs no care.
+    let image = planner.image(&job.image, &job.platform.platform(), None).with_layers(1);
+    let command = listing(
+        planner,
+        &Job::ListToolchain(job.clone()),
+        &image,
+        LoginImage { image: job.image.clone(), platform: job.platform },
+        &format!("toolchain/{}", job.platform),
+        &task,
+    );
+    command.run(&image, planner.step(&task)).at(paths::OUT)
+}
 
-    /// The tools that list rpms. Their packages are pinned, so they serve on every occasion.
-    pub fn dnf(&self, toolchain: &Toolchain) -> State {
-        let builder = Builder { occasion: None, ..self.clone() };
-        // No package script has run, so each listing would compile Python's modules anew.
-        // A failure is left for the listing to explain.
-        let command = builder.command(["/bin/sh", "-c", "python3 -c 'import dnf' || true"], &self.platform);
-        let task = Task::new("toolchain", "prepare dnf", None);
-        command.run(&builder.toolchain(toolchain, "dnf"), self.step(&task)).root()
-    }
+/// The tools that list rpms. Their packages are pinned, so a cached step is never stale.
+pub fn dnf(planner: &Planner, toolchain: &Toolchain) -> State {
+    let planner = &planner.with_cache_bust(None);
+    // No package script has run, so each listing would compile Python's modules anew.
+    // A failure is left for the listing to explain.
+    let command =
+        planner.command(["/bin/sh", "-c", "python3 -c 'import dnf' || true"], &planner.daemon().platform);
+    let task = Task::new("toolchain", "prepare dnf", None);
+    command.run(&assemble_toolchain(planner, toolchain, "dnf"), planner.step(&task)).root()
+}
 
-    /// `repaired` is `base` with its repairs, and `tools` has the package manager.
-    pub fn list_distro(&self, needs: &Needs, base: &PinnedImage, repaired: &State, tools: &State) -> State {
-        let arch = needs.query.arch;
-        let task = Task::new(arch, format_args!("list packages of {}", needs.distro), Some(Key::Base));
-        let image = (repaired, LoginImage { image: base.clone(), platform: arch });
-        let command =
-            self.listing(&Job::ListDistro(needs.clone()), image, &format!("{}/{arch}", needs.distro), &task);
-        command.run(tools, self.step(&task)).at(paths::OUT)
-    }
+/// `repaired` is `base` with its repairs, and `tools` has the package manager.
+pub fn list_distro(
+    planner: &Planner,
+    needs: &Needs,
+    base: &PinnedImage,
+    repaired: &State,
+    tools: &State,
+) -> State {
+    let arch = needs.query.arch;
+    let task = Task::new(arch, format_args!("list packages of {}", needs.distro), Some(Key::Base));
+    let name = LoginImage { image: base.clone(), platform: arch };
+    let indexes = format!("{}/{arch}", needs.distro);
+    let command = listing(planner, &Job::ListDistro(needs.clone()), repaired, name, &indexes, &task);
+    command.run(tools, planner.step(&task)).at(paths::OUT)
+}
 
-    /// rpm writes to a database even to read it, so the image is not mounted read-only.
-    fn listing(&self, job: &Job, (image, name): (&State, LoginImage), indexes: &str, task: &Task) -> Exec {
-        self.with_logins(self.resolving_job(job, task), 0, image)
-            .env(LISTED_IMAGE_VARIABLE, serde_json::to_string(&name).expect("it has only text keys"))
-            .mount(paths::INPUT, self.whole_image(image, Mount::disposable))
-            .mount(paths::INDEXES, self.cache(&format!("indexes/{indexes}"), Sharing::Locked))
-    }
+/// rpm writes to a database even to read it, so the image is not mounted read-only.
+fn listing(
+    planner: &Planner,
+    job: &Job,
+    image: &State,
+    name: LoginImage,
+    indexes: &str,
+    task: &Task,
+) -> Exec {
+    with_logins(planner, resolving_job(planner, job, task), 0, image)
+        .env(LISTED_IMAGE_VARIABLE, serde_json::to_string(&name).expect("it has only text keys"))
+        .mount(paths::INPUT, whole_image(planner, image, Mount::disposable))
+        .mount(paths::INDEXES, planner.cache(&format!("indexes/{indexes}"), Sharing::Locked))
+}
 
-    /// Another mirror may offer other versions, so here the mirrors are part of the cache key. So is
-    /// whether there is a proxy, which may know a host that was passed over.
-    fn resolving_job(&self, job: &Job, task: &Task) -> Exec {
-        let command = self.online_job(job, task).env("GPUFILE_MIRROR", self.mirrors().to_string());
-        command.env("IS_PROXIED", self.options.exec.proxy.is_some().to_string())
-    }
-
-    pub(super) fn base(&self, base: &PinnedImage, arch: Arch) -> State {
-        self.image(base, &arch.platform(), Some(Key::Base))
-    }
+/// Another mirror may offer other versions, so here the mirrors are part of the cache key. So is
+/// whether there is a proxy, which may know a host that was passed over.
+fn resolving_job(planner: &Planner, job: &Job, task: &Task) -> Exec {
+    let command =
+        online_job(planner, job, task).env("GPUFILE_MIRROR", mirrors(planner.options()).to_string());
+    command.env("IS_PROXIED", planner.options().exec.proxy.is_some().to_string())
 }

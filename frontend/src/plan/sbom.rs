@@ -3,15 +3,15 @@
 use gpufile_llb::llb::{Mount, State};
 use gpufile_model::protocol::{Job, SbomJob, paths};
 
-use super::builder::{Builder, Task};
+use super::mount::whole_image;
+use super::planner::{Planner, Task};
 
-impl Builder<'_> {
-    /// A folder with [`sbom::SBOM_FILE`].
-    pub fn sbom(&self, job: SbomJob, image: &State) -> State {
-        let task = Task::new(job.resolved.stack.platform, "write the SBOM", None);
-        self.job(&Job::Sbom(Box::new(job)), &task)
-            .mount(paths::INPUT, self.whole_image(image, Mount::read_only))
-            .run(&State::scratch(), self.step(&task))
-            .at(paths::OUT)
-    }
+/// A folder with [`paths::SBOM_FILE`].
+pub fn sbom(planner: &Planner, job: SbomJob, image: &State) -> State {
+    let task = Task::new(job.resolved.stack.platform, "write the SBOM", None);
+    planner
+        .job(&Job::Sbom(Box::new(job)), &task)
+        .mount(paths::INPUT, whole_image(planner, image, Mount::read_only))
+        .run(&State::scratch(), planner.step(&task))
+        .at(paths::OUT)
 }

@@ -9,7 +9,11 @@ use gpufile_llb::llb::{Image, Step};
 use gpufile_llb::{SourceFile, pb};
 use gpufile_model::arch::Arch;
 use gpufile_model::lock::Lock;
+use gpufile_model::problem::Problem;
 use gpufile_model::recipe::Recipe;
+use gpufile_model::resolution::Resolved;
+use gpufile_oci::ImageConfig;
+use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -35,20 +39,12 @@ fn planned_on(
     change(&mut resolved);
     let (request, lines) = Recipe::parse(recipe.as_bytes()).unwrap().request(None, &BTreeMap::new()).unwrap();
     let options = [("add-hosts", "a=10.0.0.1,b=10.0.0.2"), ("build-arg:https_proxy", "http://proxy")];
-    let builder = Builder {
-        own_image: Image::new("docker.io/library/gpufile:latest", &platform).state(Step::named("own")),
-        platform,
-        can_merge,
-        can_choose_cache_keys: true,
-        ignore_cache: false,
-        occasion: None,
-        options: &Options::parse(options.map(|(key, value)| (key.into(), value.into())).into()).unwrap(),
-        inputs: &Inputs::default(),
-        vendor: None,
-        recipe: Arc::new(SourceFile { name: "gpufile.yaml".into(), data: recipe.into() }),
-        lines: &lines,
-    };
-    builder.plan(&request, &resolved, base)
+    let options = Options::parse(options.map(|(key, value)| (key.into(), value.into())).into()).unwrap();
+    let own_image = Image::new("docker.io/library/gpufile:latest", &platform).state(Step::named("own"));
+    let (daemon, inputs) = (Daemon { platform, can_merge, can_choose_cache_keys: true }, Inputs::default());
+    let file = Arc::new(SourceFile { name: "gpufile.yaml".into(), data: recipe.into() });
+    let planner = Planner::new(daemon, own_image, &options, &inputs);
+    image(&planner.with_source_map(SourceMap::new(&file, lines)), &request, &resolved, base)
 }
 
 #[test]

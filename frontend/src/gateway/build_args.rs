@@ -7,17 +7,7 @@ use gpufile_llb::gateway::BuildError;
 use gpufile_model::problem::listed;
 use strum::{EnumString, VariantNames};
 
-pub const REBUILD: &str = "GPUFILE_REBUILD";
 pub const LOCK: &str = "GPUFILE_LOCK";
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, EnumString, VariantNames)]
-#[strum(serialize_all = "lowercase")]
-pub enum RebuildWhen {
-    #[default]
-    Missing,
-    Always,
-    Never,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
@@ -26,10 +16,8 @@ pub enum LockPolicy {
 }
 
 pub fn read<T: FromStr + VariantNames>(options: &Options, name: &str) -> Result<Option<T>, BuildError> {
-    let parse = |value: &str| {
-        let refusal =
-            |_| BuildError::new(format!("{name} is `{value}`, but must be one of {}", listed(T::VARIANTS)));
-        value.parse().map_err(refusal)
-    };
-    options.get(&format!("build-arg:{name}")).map(parse).transpose()
+    let Some(value) = options.get(&format!("build-arg:{name}")) else { return Ok(None) };
+    let refusal =
+        |_| BuildError::new(format!("{name} is `{value}`, but must be one of {}", listed(T::VARIANTS)));
+    value.parse().map(Some).map_err(refusal)
 }

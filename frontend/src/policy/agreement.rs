@@ -1,0 +1,101 @@
+//! Where the images of one build could get different versions, and no step would see it.
+
+use gpufile_model::component::{Component, Versions};
+use gpufile_model::problem::Problem;
+use gpufile_model::request::{Contents, Request};
+use gpufile_model::resolution::Resolved;
+use gpufile_model::resolve::consensus;
+use gpufile_model::version::Wanted;
+use itertools::Itertools;
+
+/// For one node of several. It is told only of its own platforms, so it would choose its own newest version.
+pub fn check_node(contents: &Contents, chosen: &Versions) -> Result<(), Problem> {
+    if !contents.platforms.is_empty() {
+        return Ok(());
+    }
+    for (&component, version) in chosen.iter().filter(|(component, _)| component.build_script().is_none()) {
+        let Some(wanted) = contents.components.get(&component).map(|request| &request.version) else {
+            continue;
+        };
+        if *wanted != Wanted::Prefix(version.clone()) {
+            let message = format!(
+                "this builder has several nodes, and each would take its own {component} {wanted}; \
+                 list all of the image's `platforms` in the recipe, run `gpufile lock`, or write {version}"
+            );
+            return Err(Problem::new(component, message));
+        }
+    }
+    Ok(())
+}
+
+/// A target's request, and what it resolved to on each platform.
+pub struct ResolvedTarget<'a> {
+    pub request: &'a Request,
+    pub platforms: Vec<&'a Resolved>,
+}
+
+/// Targets that take a component from the distro of one base, but got different versions.
+#[derive(Debug, PartialEq)]
+pub struct DistroMismatch {
+    pub component: Component,
+    /// In order, and never empty.
+    pub places: Vec<usize>,
+}
+
+pub fn distro_mismatch(targets: &[ResolvedTarget]) -> Option<DistroMismatch> {
+    let from_distro = |place: usize| {
+        let mut components = targets[place].request.contents.components.iter();
+        components.find(|(_, request)| request.version == Wanted::Distro).map(|(&component, _)| component)
+    };
+    let differ = |places: &Vec<usize>| {
+        let resolved = places.iter().flat_map(|&place| &targets[place].platforms);
+        consensus::distro_rdma_differs(resolved.map(|resolved| (resolved.stack.family, &resolved.distro)))
+    };
+    let asking = (0..targets.len()).filter(|&place| from_distro(place).is_some());
+    let by_base = asking.into_group_map_by(|&place| targets[place].request.base.qualified());
+    let places = by_base.into_values().filter(differ).flatten().sorted().collect_vec();
+    Some(DistroMismatch { component: from_distro(*places.first()?)?, places })
+}
+
+#[cfg(test)]
+mod tests {
+    use gpufile_model::arch::Arch;
+    use gpufile_model::lock::narrow;
+
+    use super::*;
+    use crate::policy::fixtures::*;
+
+    fn request(place: usize, base: &str) -> Request {
+        Request { contents: entry(place).request.contents.unwrap(), ..Request::just(name(base)) }
+    }
+
+    #[test]
+    fn a_node_needs_exact_versions_or_all_platforms() {
+        let (loose, chosen) = (request(COMPILING, "a").contents, resolved(COMPILING).stack.versions);
+        assert_eq!(check_node(&loose, &chosen).unwrap_err().key, Component::Cuda.into());
+        let mut exact = loose.clone();
+        narrow(&mut exact, &chosen);
+        assert_eq!(check_node(&exact, &chosen), Ok(()));
+        assert_eq!(check_node(&Contents { platforms: [Arch::Amd64].into(), ..loose }, &chosen), Ok(()));
+    }
+
+    #[test]
+    fn distro_versions_must_match_only_on_one_base() {
+        let (old, mut new) = (resolved(FROM_THE_DISTRO), resolved(FROM_THE_DISTRO));
+        for file in &mut new.distro.before {
+            file.version = "99.0-1".into();
+        }
+        let mismatched = |second: Request, resolved: &Resolved| {
+            let first = request(FROM_THE_DISTRO, "a");
+            let targets = [
+                ResolvedTarget { request: &first, platforms: vec![&old] },
+                ResolvedTarget { request: &second, platforms: vec![resolved] },
+            ];
+            distro_mismatch(&targets).map(|mismatch| mismatch.places)
+        };
+        assert_eq!(mismatched(request(FROM_THE_DISTRO, "a"), &new), Some(vec![0, 1]));
+        assert_eq!(mismatched(request(FROM_THE_DISTRO, "a"), &old), None);
+        assert_eq!(mismatched(request(FROM_THE_DISTRO, "b"), &new), None);
+        assert_eq!(mismatched(request(COMPILING, "a"), &new), None);
+    }
+}
