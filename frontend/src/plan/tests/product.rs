@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gpufile_llb::docker::{NamedContext, Options};
+use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::Inputs;
 use gpufile_llb::llb::{Image, Step};
 use gpufile_llb::{Platform, SourceFile};
@@ -15,7 +15,7 @@ use gpufile_model::recipe::Recipe;
 use serde_json::{Value, json};
 
 use super::graph::Graph;
-use crate::plan::{Builder, VENDOR_CONTEXT};
+use crate::plan::{self, Daemon, Planner, SourceMap};
 
 /// The name of the step that stands for the frontend's own image.
 pub const OWN_IMAGE: &str = "gpufile";
@@ -137,21 +137,14 @@ impl Case {
         let resolved = lock.resolved(pins, &native).unwrap().unwrap();
 
         let inputs = Inputs::default();
-        let builder = Builder {
-            own_image: Image::new(self.own_image, &native).state(Step::named(OWN_IMAGE)),
-            vendor: NamedContext::find(&inputs, &options, VENDOR_CONTEXT, &native).unwrap(),
-            platform: native,
-            can_merge: !self.is_classic_store,
-            can_choose_cache_keys: true,
-            ignore_cache: false,
-            occasion: None,
-            options: &options,
-            inputs: &inputs,
-            recipe: Arc::new(SourceFile { name: "gpufile.yaml".into(), data: self.recipe.clone().into() }),
-            lines: &lines,
-        };
+        let own_image = Image::new(self.own_image, &native).state(Step::named(OWN_IMAGE));
+        let daemon =
+            Daemon { platform: native, can_merge: !self.is_classic_store, can_choose_cache_keys: true };
+        let file = Arc::new(SourceFile { name: "gpufile.yaml".into(), data: self.recipe.clone().into() });
+        let planner =
+            Planner::new(daemon, own_image, &options, &inputs).with_source_map(SourceMap::new(&file, lines));
         let base = serde_json::from_value(self.base_config()).unwrap();
-        let plan = builder.plan(&request, &resolved, &base).unwrap();
+        let plan = plan::image(&planner, &request, &resolved, &base).unwrap();
         Planned { graph: Graph::of(&plan.filesystem.definition()), config: json!(plan.config) }
     }
 
