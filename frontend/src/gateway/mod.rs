@@ -40,8 +40,8 @@ pub use crate::policy::rebuild::REBUILD;
 /// Serves one build, and ends the process.
 pub fn serve() -> anyhow::Result<()> {
     // Parsed while the daemon fetches the build file. Without a thread, its first use does that.
-    let _ = std::thread::Planner::new().spawn(|| LazyLock::force(&CATALOG));
-    tokio::runtime::Planner::new_current_thread().enable_all().build()?.block_on(async {
+    let _ = std::thread::Builder::new().spawn(|| LazyLock::force(&CATALOG));
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let mut gateway = Gateway::connect().await?;
         let outcome = AssertUnwindSafe(build(&mut gateway)).catch_unwind().await.unwrap_or_else(|panic| {
             let message =
