@@ -4,13 +4,14 @@ use gpufile_llb::gateway::{BuildError, Gateway};
 use gpufile_model::problem::{Key, Problem};
 use gpufile_model::resolution::Resolved;
 
+use super::Result;
 use super::failure::BuildFailure;
 use crate::plan::{Daemon, Planner, Task};
 
 /// It came with the release that first cleans up all of our mount points, which has no capability of its own.
 const NEEDED_CAPABILITY: &str = "source.ocilayout";
 
-pub fn check_age(gateway: &Gateway) -> Result<(), BuildError> {
+pub fn check_age(gateway: &Gateway) -> Result<()> {
     if gateway.supports(NEEDED_CAPABILITY) {
         return Ok(());
     }

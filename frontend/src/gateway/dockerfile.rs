@@ -2,7 +2,7 @@
 
 use futures_util::future::{try_join, try_join_all};
 use gpufile_llb::docker::{BuildFile, Options, subrequests};
-use gpufile_llb::gateway::{BuildError, BuildResult, Delegation};
+use gpufile_llb::gateway::{BuildResult, Delegation};
 use gpufile_model::arch::Arch;
 use gpufile_model::diagnostic::Mistake;
 use gpufile_model::dockerfile::{Dockerfile, Invocation, Reach, Reference, chosen_frontend};
@@ -15,7 +15,7 @@ use super::files::{Files, Locked};
 use super::recipe::{Order, build_targets, by_platform, check_agreement};
 use super::session::Session;
 use super::target::Built;
-use super::{bases, locked, replacement};
+use super::{Result, bases, locked, replacement};
 
 /// Set for the frontend image that a file chooses, which may be gpufile under another name.
 const HANDED_ON_OPTION: &str = "gpufile-handed-on";
@@ -27,11 +27,7 @@ pub fn is_handed_back(options: &Options) -> bool {
     options.get(HANDED_ON_OPTION).is_some()
 }
 
-pub async fn build(
-    session: &Session<'_>,
-    files: &Files<'_>,
-    platforms: &[Platform],
-) -> Result<BuildResult, BuildError> {
+pub async fn build(session: &Session<'_>, files: &Files<'_>, platforms: &[Platform]) -> Result<BuildResult> {
     let mut source = files.locked(&files.main).await?;
     // A question about the file may concern stages that nobody builds or locks.
     if is_question(session.options) {
@@ -71,11 +67,7 @@ pub async fn build(
     }
 }
 
-async fn warn_of_unreadable(
-    session: &Session<'_>,
-    file: &BuildFile,
-    mistakes: &[Mistake],
-) -> Result<(), BuildError> {
+async fn warn_of_unreadable(session: &Session<'_>, file: &BuildFile, mistakes: &[Mistake]) -> Result<()> {
     let reasons = mistakes.iter().map(|mistake| mistake.describe(&file.source.name)).join("; ");
     let message = format!("gpufile supplies no images, because it cannot read {reasons}");
     session.gateway.warn(&message, None).await
@@ -88,7 +80,7 @@ async fn supply(
     source: &Locked,
     dockerfile: &Dockerfile,
     platforms: &[Platform],
-) -> Result<(), BuildError> {
+) -> Result<()> {
     let (options, file) = (session.options, &source.file);
     let invocation = Invocation {
         target: options.target.as_deref(),
@@ -146,7 +138,7 @@ async fn pin(
     source: &Locked,
     image: &Reference,
     names_a_stage: bool,
-) -> Result<Option<(ContextKey, String)>, BuildError> {
+) -> Result<Option<(ContextKey, String)>> {
     if is_question(session.options) {
         return Ok(None);
     }
@@ -178,11 +170,7 @@ fn may_be_in_no_registry(image: &Reference) -> bool {
         || image.name.parse::<ImageName>().is_ok_and(|name| nvidia_cuda_tag(&name).is_some())
 }
 
-async fn recipes(
-    session: &Session<'_>,
-    files: &Files<'_>,
-    uses: Vec<&Reference>,
-) -> Result<Supplies, BuildError> {
+async fn recipes(session: &Session<'_>, files: &Files<'_>, uses: Vec<&Reference>) -> Result<Supplies> {
     let Some(first) = uses.first() else { return Ok(Vec::new()) };
     let file = &files.main;
     let recipe = files.recipe().await.map_err(|error| error.at(&file.source.line(first.line)))?;
@@ -209,7 +197,7 @@ async fn replacements(
     source: &Locked,
     dockerfile: &Dockerfile,
     uses: &[&Reference],
-) -> Result<Supplies, BuildError> {
+) -> Result<Supplies> {
     let (file, first, name) = (&source.file, uses[0], uses[0].key().name);
     let Ok(image) = first.name.parse::<ImageName>() else { return Ok(Vec::new()) };
     let uses =

@@ -13,9 +13,9 @@ use serde::Serialize;
 
 use super::files::Files;
 use super::session::Session;
-use super::{bases, locking, vendoring, verify};
+use super::{Result, bases, locking, vendoring, verify};
 
-pub async fn read(gateway: &Gateway, options: &Options) -> Result<Option<Errand>, BuildError> {
+pub async fn read(gateway: &Gateway, options: &Options) -> Result<Option<Errand>> {
     let Some(name) = options.get(&format!("build-arg:{ARGUMENT}")) else { return Ok(None) };
     let mismatch =
         format!("the frontend is gpufile {}, and the command must be too", env!("CARGO_PKG_VERSION"));
@@ -28,7 +28,7 @@ pub async fn read(gateway: &Gateway, options: &Options) -> Result<Option<Errand>
     serde_json::from_slice(&json).map_err(|error| BuildError::new(format!("{mismatch}: {error}")))
 }
 
-pub async fn run(session: &Session<'_>, errand: Errand) -> Result<BuildResult, BuildError> {
+pub async fn run(session: &Session<'_>, errand: Errand) -> Result<BuildResult> {
     let files = async || Files::load(session.gateway, session.options).await;
     match errand {
         Errand::Lock { mut builds, update } => {
@@ -53,11 +53,7 @@ pub async fn run(session: &Session<'_>, errand: Errand) -> Result<BuildResult, B
 }
 
 /// `folder`, with the answer in it. That is compressed, because it travels in one message.
-pub async fn answer(
-    session: &Session<'_>,
-    folder: &State,
-    value: &impl Serialize,
-) -> Result<BuildResult, BuildError> {
+pub async fn answer(session: &Session<'_>, folder: &State, value: &impl Serialize) -> Result<BuildResult> {
     let encode = || -> std::io::Result<_> {
         let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
         encoder.write_all(&serde_json::to_vec(value)?)?;
@@ -73,10 +69,7 @@ pub async fn answer(
 }
 
 /// An image unchanged, for the client to export.
-async fn pull(
-    session: &Session<'_>,
-    NeededImage { name, platforms }: &NeededImage,
-) -> Result<BuildResult, BuildError> {
+async fn pull(session: &Session<'_>, NeededImage { name, platforms }: &NeededImage) -> Result<BuildResult> {
     let images = platforms.iter().map(async |platform| {
         let found = bases::look_up(session, name, platform).await;
         let found = found.map_err(|failure| BuildError::new(failure.into_message()))?;

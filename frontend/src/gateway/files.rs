@@ -7,6 +7,7 @@ use gpufile_model::lock::{Entry, Lock, Subject};
 use gpufile_model::recipe::Recipe;
 use gpufile_model::{lock, recipe};
 
+use super::Result;
 use super::failure::quote_mistakes;
 use crate::policy::locked::NamedLock;
 
@@ -44,7 +45,7 @@ impl Locked {
 }
 
 impl<'a> Files<'a> {
-    pub async fn load(gateway: &'a Gateway, options: &Options) -> Result<Self, BuildError> {
+    pub async fn load(gateway: &'a Gateway, options: &Options) -> Result<Self> {
         let beside = |path: &str| {
             let mut names = names_of_locks(path);
             // Unless its name says otherwise, it may turn out to be one.
@@ -70,7 +71,7 @@ impl<'a> Files<'a> {
     }
 
     /// A file from standard input or a URL has the lock of the context's file `name` if it is that very file.
-    async fn with_lock_of_context(self, context: Siblings, name: &str) -> Result<Self, BuildError> {
+    async fn with_lock_of_context(self, context: Siblings, name: &str) -> Result<Self> {
         let twin = context.read(self.gateway, name, MAX_BYTES).await?;
         if let Some(main) = twin.filter(|twin| twin.source.data == self.main.source.data) {
             return Ok(Self { main, siblings: context, ..self });
@@ -82,7 +83,7 @@ impl<'a> Files<'a> {
         Ok(self)
     }
 
-    pub async fn locked(&self, file: &BuildFile) -> Result<Locked, BuildError> {
+    pub async fn locked(&self, file: &BuildFile) -> Result<Locked> {
         let lock_name = lock::file_name(&file.source.name);
         let lock = match self.siblings.read(self.gateway, &lock_name, lock::MAX_BYTES).await? {
             Some(lock) => Some(Lock::parse(&lock_name, &lock.source.data).map_err(BuildError::new)?),
@@ -94,7 +95,7 @@ impl<'a> Files<'a> {
         Ok(Locked { file: file.clone(), lock, lock_name })
     }
 
-    async fn refuse_misnamed_lock(&self, path: &str) -> Result<(), BuildError> {
+    async fn refuse_misnamed_lock(&self, path: &str) -> Result<()> {
         for lookalike in lock::lookalikes(path) {
             if !lookalike.owner.iter().any(|owner| self.siblings.has(owner))
                 && let Ok(Some(found)) =
@@ -107,7 +108,7 @@ impl<'a> Files<'a> {
     }
 
     /// `file` is the build file, or the recipe beside it.
-    pub async fn subject(&self, options: &Options, file: &BuildFile) -> Result<Subject, BuildError> {
+    pub async fn subject(&self, options: &Options, file: &BuildFile) -> Result<Subject> {
         let kind = if file.source == self.main.source { self.kind } else { Kind::Recipe };
         let recipe = match self.kind {
             Kind::Dockerfile => self.siblings.read(self.gateway, RECIPE_FILE, recipe::MAX_BYTES).await?,
@@ -120,7 +121,7 @@ impl<'a> Files<'a> {
     }
 
     /// The one that a Dockerfile's `FROM recipe` means.
-    pub async fn recipe(&self) -> Result<Locked, BuildError> {
+    pub async fn recipe(&self) -> Result<Locked> {
         let recipe = self.siblings.read(self.gateway, RECIPE_FILE, recipe::MAX_BYTES).await?;
         let hint = if self.main.is_anonymous {
             "; a file from standard input or a URL has nothing beside it"

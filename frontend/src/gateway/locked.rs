@@ -16,7 +16,7 @@ use super::failure::{BuildFailure, quote_problem};
 use super::files::Locked;
 use super::session::Session;
 use super::target::{Built, PerPlatform, Target};
-use super::warnings;
+use super::{Result, warnings};
 use crate::policy::locked::{Chosen, NamedLock, image_date};
 use crate::policy::rebuild::REBUILD;
 
@@ -29,7 +29,7 @@ struct Prepared {
 }
 
 /// The file's lock, or none if it has none and the build can do without.
-pub fn lock_of<'l>(session: &Session, source: &'l Locked) -> Result<Option<NamedLock<'l>>, BuildError> {
+pub fn lock_of<'l>(session: &Session, source: &'l Locked) -> Result<Option<NamedLock<'l>>> {
     if source.lock.is_none()
         && let Some(cause) = session.lock_demand()
     {
@@ -86,7 +86,7 @@ pub async fn build_all(
     session: &Session<'_>,
     lock: NamedLock<'_>,
     targets: &[Target<'_>],
-) -> Result<Vec<PerPlatform<Built>>, BuildError> {
+) -> Result<Vec<PerPlatform<Built>>> {
     let building = targets.iter().map(|target| build(session, lock, target, Some(&target.request.contents)));
     let built = try_join_all(building).await?;
     if let Some(mismatch) = warnings::distro_mismatch(targets, &built) {
@@ -102,15 +102,21 @@ pub async fn build(
     lock: NamedLock<'_>,
     target: &Target<'_>,
     contents: Option<&Contents>,
-) -> Result<PerPlatform<Built>, BuildError> {
+) -> Result<PerPlatform<Built>> {
     let building = async {
-        let prepared = prepare(session, lock, target, contents).await;
-        let prepared = prepared
-            .map_err(|message| quote_problem(&Problem::new(Key::Base, message), target.source_map()))?;
+        let blame = |message: String| quote_problem(&Problem::new(Key::Base, message), target.source_map());
+        let prepared = prepare(session, lock, target, contents).await.map_err(blame)?;
         let bases = prepared.iter().map(|one| (&one.arch, &one.base)).collect();
         warnings::of_rebuilds(session.gateway, target, bases).await?;
-        let solved = try_join_all(prepared.into_iter().map(|one| solve(session, target, one))).await;
-        solved.map_err(|failure| explain(session, lock, target, failure))
+        let solving = prepared.into_iter().map(async |Prepared { arch, base, resolved, changed }| {
+            let mut built = target.solve(session.gateway, &base, resolved).await?;
+            // The exporter applies that date itself.
+            if session.options.source_date_epoch().is_none() {
+                built.config.set_created(&image_date(changed, base.config.created()));
+            }
+            Ok::<_, BuildFailure>((arch, built))
+        });
+        try_join_all(solving).await.map_err(|failure| explain(session, lock, target, failure))
     };
     let built = PerPlatform::from_iter(building.await.map_err(|error| target.blame(error))?);
     // No step resolves, so none would tell of the fallbacks that the lock pins.
@@ -139,20 +145,6 @@ async fn prepare(
         Ok(Some(Prepared { arch, base, resolved, changed }))
     });
     Ok(try_join_all(preparing).await?.into_iter().flatten().collect_vec())
-}
-
-async fn solve(
-    session: &Session<'_>,
-    target: &Target<'_>,
-    prepared: Prepared,
-) -> Result<(Arch, Built), BuildFailure> {
-    let Prepared { arch, base, resolved, changed } = prepared;
-    let mut built = target.solve(session.gateway, &base, resolved).await?;
-    // The exporter applies that date itself.
-    if session.options.source_date_epoch().is_none() {
-        built.config.set_created(&image_date(changed, base.config.created()));
-    }
-    Ok((arch, built))
 }
 
 fn explain(session: &Session, lock: NamedLock, target: &Target, failure: BuildFailure) -> BuildError {

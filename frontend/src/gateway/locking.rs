@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use gpufile_llb::docker::subrequests;
-use gpufile_llb::gateway::{BuildError, BuildResult};
+use gpufile_llb::gateway::BuildResult;
 use gpufile_model::lock::{Build, Keeper, Lock, Subject, Update};
 use gpufile_model::timestamp::Timestamp;
 use itertools::Itertools;
 
+use super::Result;
 use super::failure::{BuildFailure, quote_mistakes};
 use super::files::{Files, Locked};
 use super::pinning::Locker;
@@ -19,7 +20,7 @@ use crate::policy::pinning::{ToolchainChange, toolchain_change};
 pub const REQUEST: &str = "frontend.lock";
 
 /// The build file's own lock, with this build added.
-pub async fn answer(session: &Session<'_>, files: &Files<'_>) -> Result<BuildResult, BuildError> {
+pub async fn answer(session: &Session<'_>, files: &Files<'_>) -> Result<BuildResult> {
     let (options, main) = (session.options, files.locked(&files.main).await?);
     let build = Build {
         target: options.target.clone(),
@@ -39,7 +40,7 @@ pub async fn lock_all(
     files: &Files<'_>,
     builds: &[Build],
     update: &Update,
-) -> Result<BTreeMap<String, String>, BuildError> {
+) -> Result<BTreeMap<String, String>> {
     let main = files.locked(&files.main).await?;
     let subject = files.subject(session.options, &main.file).await?;
     let own = builds.iter().flat_map(|build| subject.with_all_targets(build)).collect_vec();
@@ -67,7 +68,7 @@ async fn lock_one(
     subject: &Subject,
     builds: &[Build],
     update: &Update,
-) -> Result<Lock, BuildError> {
+) -> Result<Lock> {
     let (old, here) = (source.lock.clone().unwrap_or_default(), session.gateway.build_platform());
     let mut lock = old
         .widened(subject, builds, here)

@@ -37,6 +37,8 @@ use self::files::Files;
 use self::session::Session;
 pub use crate::policy::rebuild::REBUILD;
 
+type Result<T, E = BuildError> = std::result::Result<T, E>;
+
 /// Serves one build, and ends the process.
 pub fn serve() -> anyhow::Result<()> {
     // Parsed while the daemon fetches the build file. Without a thread, its first use does that.
@@ -54,7 +56,7 @@ pub fn serve() -> anyhow::Result<()> {
     })
 }
 
-async fn build(gateway: &mut Gateway) -> Result<BuildResult, BuildError> {
+async fn build(gateway: &mut Gateway) -> Result<BuildResult> {
     capabilities::check_age(gateway)?;
     let mut options = Options::from_environment()?;
     let errand = errand::read(gateway, &options).await?;

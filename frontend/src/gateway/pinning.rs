@@ -10,10 +10,10 @@ use gpufile_model::resolution::Resolved;
 
 use super::bases::{self, BaseImage};
 use super::failure::BuildFailure;
-use super::locked;
 use super::resolver::Resolver;
 use super::session::Session;
 use super::target::PerPlatform;
+use super::{Result, locked};
 use crate::policy::pinning::{self, Fallback};
 use crate::policy::rebuild::{REBUILD, RebuildWhen};
 
@@ -42,7 +42,7 @@ impl Upstream<BuildError> for Locker<'_> {
 }
 
 impl Locker<'_> {
-    pub async fn entries(&self, keeper: Keeper<'_>) -> Result<Vec<Entry>, BuildError> {
+    pub async fn entries(&self, keeper: Keeper<'_>) -> Result<Vec<Entry>> {
         keeper.entries(self).await.map_err(|Unlockable { base, stop }| {
             let error = match stop {
                 Stop::Refused(problem) => BuildError::new(problem.message),
@@ -53,12 +53,7 @@ impl Locker<'_> {
     }
 
     /// The pins of the rebuild that is to stand in for `live`, if that is one of NVIDIA's tags.
-    async fn when_rebuilt(
-        &self,
-        keeper: &Keeper<'_>,
-        want: &Want,
-        live: &Pins,
-    ) -> Result<Option<Pins>, BuildError> {
+    async fn when_rebuilt(&self, keeper: &Keeper<'_>, want: &Want, live: &Pins) -> Result<Option<Pins>> {
         let old = keeper.base(want, true).filter(|old| old.satisfies(want).is_ok()).cloned();
         let contents = match pinning::fallback(want, live, self.session.rebuild_policy()) {
             Fallback::None => return Ok(None),

@@ -16,7 +16,7 @@ use super::failure::{quote_mistakes, with_location};
 use super::files::Locked;
 use super::session::Session;
 use super::target::{Built, PerPlatform, Target};
-use super::{locked, sbom, unlocked, warnings};
+use super::{Result, locked, sbom, unlocked, warnings};
 use crate::plan::SourceMap;
 
 /// One of a recipe's targets, as a build needs it.
@@ -28,11 +28,7 @@ pub struct Order<'a> {
 }
 
 impl<'a> Order<'a> {
-    pub fn new(
-        target: Option<&'a str>,
-        platforms: &[Platform],
-        used_at: Option<Location>,
-    ) -> Result<Self, BuildError> {
+    pub fn new(target: Option<&'a str>, platforms: &[Platform], used_at: Option<Location>) -> Result<Self> {
         let refusal = |why| with_location(BuildError::new(why), used_at.as_ref());
         let platforms = platforms.iter().map(Arch::try_from).try_collect().map_err(refusal)?;
         Ok(Self { target, platforms, used_at })
@@ -40,11 +36,7 @@ impl<'a> Order<'a> {
 }
 
 /// With the recipe as the build file.
-pub async fn build(
-    session: &Session<'_>,
-    source: &Locked,
-    platforms: &[Platform],
-) -> Result<BuildResult, BuildError> {
+pub async fn build(session: &Session<'_>, source: &Locked, platforms: &[Platform]) -> Result<BuildResult> {
     let options = session.options;
     let order = Order::new(options.target.as_deref(), platforms, None)?;
     let built = build_targets(session, source, &[order]).await?.into_iter().flatten().collect();
@@ -64,7 +56,7 @@ pub async fn build_targets(
     session: &Session<'_>,
     source: &Locked,
     orders: &[Order<'_>],
-) -> Result<Vec<PerPlatform<Built>>, BuildError> {
+) -> Result<Vec<PerPlatform<Built>>> {
     let file = &source.file.source;
     let first_use = orders.first().and_then(|order| order.used_at.as_ref());
     let quote = |mistakes: Vec<Mistake>, used_at| with_location(quote_mistakes(&mistakes, file), used_at);
@@ -94,7 +86,7 @@ pub fn check_agreement(
     source: &Locked,
     uses: &[&Reference],
     build_args: &BTreeMap<String, String>,
-) -> Result<(), BuildError> {
+) -> Result<()> {
     // Mistakes in the recipe are reported by the build of each target.
     let Some(lock) = source.named_lock() else { return Ok(()) };
     let Ok(recipe) = Recipe::parse(&source.file.source.data) else { return Ok(()) };
@@ -106,10 +98,7 @@ pub fn check_agreement(
 }
 
 /// Several spellings of a platform can mean one architecture.
-pub fn by_platform(
-    built: &PerPlatform<Built>,
-    platforms: &[Platform],
-) -> Result<BTreeMap<Platform, Built>, BuildError> {
+pub fn by_platform(built: &PerPlatform<Built>, platforms: &[Platform]) -> Result<BTreeMap<Platform, Built>> {
     let image = |platform: &Platform| {
         let arch = Arch::try_from(platform).map_err(BuildError::new)?;
         Ok((platform.clone(), built[&arch].clone()))

@@ -10,6 +10,7 @@ use gpufile_model::diagnostic::Mistake;
 use gpufile_model::recipe::Recipe;
 use itertools::Itertools;
 
+use super::Result;
 use super::failure::quote_mistakes;
 use super::locking::REQUEST;
 
@@ -21,7 +22,7 @@ const REQUESTS: [(&str, &str); 5] = [
     (DESCRIBE, "List these requests"),
 ];
 
-pub fn answer(request: &str, file: &Arc<SourceFile>, options: &Options) -> Result<BuildResult, BuildError> {
+pub fn answer(request: &str, file: &Arc<SourceFile>, options: &Options) -> Result<BuildResult> {
     let recipe = Recipe::parse(&file.data);
     let answer = match request {
         DESCRIBE => Ok(subrequests::describe(&REQUESTS)),

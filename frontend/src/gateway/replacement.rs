@@ -1,6 +1,5 @@
 //! Supplies an image that a Dockerfile names, where it is gone or its distro's repositories are.
 
-use gpufile_llb::gateway::BuildError;
 use gpufile_model::arch::Arch;
 use gpufile_model::problem::Key;
 use gpufile_model::request::Request;
@@ -9,7 +8,7 @@ use gpufile_oci::ImageName;
 use super::files::Locked;
 use super::session::Session;
 use super::target::{Built, PerPlatform, Target};
-use super::{locked, unlocked, warnings};
+use super::{Result, locked, unlocked, warnings};
 use crate::plan::SourceMap;
 use crate::policy::rebuild::{may_be_replaced, may_need_repair};
 
@@ -20,7 +19,7 @@ pub async fn build(
     line: u32,
     image: &ImageName,
     platforms: &[Arch],
-) -> Result<PerPlatform<Built>, BuildError> {
+) -> Result<PerPlatform<Built>> {
     if !may_be_replaced(image, source.lock.is_some()) {
         return Ok(PerPlatform::new());
     }

@@ -19,10 +19,10 @@ use gpufile_model::resolve::Start;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
-use super::bases;
 use super::bases::BaseImage;
 use super::failure::BuildFailure;
 use super::session::Session;
+use super::{Result, bases};
 use crate::plan::{self, Planner, starting_config};
 use crate::policy::staleness;
 
@@ -63,7 +63,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Has the toolchain listed ahead of time, if `contents` is sure to need it.
-    pub async fn prepare_toolchain(&self, contents: &Contents) -> Result<(), BuildError> {
+    pub async fn prepare_toolchain(&self, contents: &Contents) -> Result<()> {
         if contents.components.iter().any(|(&component, request)| compiled::is_certain(component, request)) {
             self.session
                 .gateway
@@ -146,7 +146,7 @@ impl<'a> Resolver<'a> {
         Ok(resolved)
     }
 
-    async fn toolchain_job(&self) -> Result<&ToolchainJob, BuildError> {
+    async fn toolchain_job(&self) -> Result<&ToolchainJob> {
         let look_up = async || {
             let platform = Arch::try_from(self.session.gateway.build_platform()).map_err(BuildError::new)?;
             let name = self.session.toolchain_image();
@@ -169,7 +169,7 @@ impl<'a> Resolver<'a> {
         self.toolchains.get_or_try_init(list).await
     }
 
-    async fn announced<T>(&self, found: Warned<T>) -> Result<T, BuildError> {
+    async fn announced<T>(&self, found: Warned<T>) -> Result<T> {
         self.session.warn(self.planner.source_map(), &found.warnings).await?;
         Ok(found.value)
     }
@@ -198,7 +198,7 @@ impl<'a> Resolver<'a> {
         Ok(Warned { value: result.map_err(BuildFailure::Unresolvable)?, warnings, missing })
     }
 
-    async fn read<T: DeserializeOwned>(&self, step: &State) -> Result<Outcome<T>, BuildError> {
+    async fn read<T: DeserializeOwned>(&self, step: &State) -> Result<Outcome<T>> {
         let gateway = self.session.gateway;
         let json =
             gateway.read_file(&gateway.solve(step).await?, paths::OUTCOME_FILE, MAX_OUTCOME_BYTES).await?;

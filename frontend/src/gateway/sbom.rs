@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
 use gpufile_llb::docker::Options;
-use gpufile_llb::gateway::{BuildError, BuildResult};
+use gpufile_llb::gateway::BuildResult;
 use gpufile_model::protocol::{SbomJob, paths};
 use gpufile_model::timestamp::Timestamp;
 use gpufile_oci::{ImageConfig, Platform};
 
+use super::Result;
 use super::session::Session;
 use super::target::Built;
 use crate::plan;
@@ -17,7 +18,7 @@ pub async fn attach(
     mut result: BuildResult,
     session: &Session<'_>,
     built: &BTreeMap<Platform, Built>,
-) -> Result<BuildResult, BuildError> {
+) -> Result<BuildResult> {
     let Session { gateway, options, .. } = session;
     if !is_ours_to_write(options) {
         return Ok(result);

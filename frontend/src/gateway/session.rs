@@ -12,7 +12,7 @@ use gpufile_model::url::Mirrors;
 use gpufile_oci::ImageName;
 
 use super::build_args::{self, LOCK, LockPolicy};
-use super::capabilities;
+use super::{Result, capabilities};
 use crate::plan::{Planner, SourceMap, VENDOR_CONTEXT, VENDOR_NOTE};
 use crate::policy::rebuild::{REBUILD, RebuildPolicy, RebuildWhen};
 
@@ -29,7 +29,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub async fn new(gateway: &'a Gateway, options: &'a Options) -> Result<Self, BuildError> {
+    pub async fn new(gateway: &'a Gateway, options: &'a Options) -> Result<Self> {
         let vendor = NamedContext::find(&gateway.inputs, options, VENDOR_CONTEXT, gateway.build_platform())?;
         if let Some(vendor) = &vendor {
             let note = gateway.solve(&vendor.state_with(&[VENDOR_NOTE])).await?;
@@ -77,7 +77,7 @@ impl<'a> Session<'a> {
     }
 
     /// Each is said once, however many targets and attempts come to it.
-    pub async fn warn(&self, source_map: &SourceMap, warnings: &[Problem]) -> Result<(), BuildError> {
+    pub async fn warn(&self, source_map: &SourceMap, warnings: &[Problem]) -> Result<()> {
         for Problem { key, message } in warnings {
             let is_new = self.warned_of.borrow_mut().insert(message.clone());
             if is_new {

@@ -16,7 +16,7 @@ use itertools::Itertools;
 use super::bases::{self, BaseImage};
 use super::failure::{BuildFailure, quote_problem, with_location};
 use super::session::Session;
-use super::{capabilities, verify};
+use super::{Result, capabilities, verify};
 use crate::plan::{self, Plan, Planner, SourceMap};
 
 pub type PerPlatform<T> = BTreeMap<Arch, T>;
@@ -51,7 +51,7 @@ impl Target<'_> {
         with_location(error, self.used_at)
     }
 
-    pub async fn look_up_bases(&self, session: &Session<'_>) -> Result<PerPlatform<BaseImage>, BuildError> {
+    pub async fn look_up_bases(&self, session: &Session<'_>) -> Result<PerPlatform<BaseImage>> {
         let name = &self.request.base;
         let look_up = async |&arch: &Arch| match bases::look_up_or_rebuild(
             session,

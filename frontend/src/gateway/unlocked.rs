@@ -18,7 +18,7 @@ use super::failure::BuildFailure;
 use super::resolver::Resolver;
 use super::session::Session;
 use super::target::{Built, PerPlatform, Target};
-use super::warnings;
+use super::{Result, warnings};
 use crate::plan;
 use crate::policy::agreement;
 use crate::policy::staleness::Suspects;
@@ -59,10 +59,7 @@ impl Setback {
     }
 }
 
-pub async fn build_all(
-    session: &Session<'_>,
-    targets: &[Target<'_>],
-) -> Result<Vec<PerPlatform<Built>>, BuildError> {
+pub async fn build_all(session: &Session<'_>, targets: &[Target<'_>]) -> Result<Vec<PerPlatform<Built>>> {
     let resolvers = targets.iter().map(|target| Resolver::new(session, &target.planner)).collect_vec();
     let preparing = izip!(targets, &resolvers)
         .map(|(target, resolver)| resolver.prepare_toolchain(&target.request.contents));
@@ -85,7 +82,7 @@ pub async fn build_on_bases(
     session: &Session<'_>,
     target: &Target<'_>,
     bases: PerPlatform<BaseImage>,
-) -> Result<PerPlatform<Built>, BuildError> {
+) -> Result<PerPlatform<Built>> {
     let only = Underway { target, bases, resolver: Resolver::new(session, &target.planner) };
     Ok(build_together(session, vec![only]).await?.into_iter().flatten().collect())
 }
@@ -94,7 +91,7 @@ pub async fn build_on_bases(
 async fn build_together(
     session: &Session<'_>,
     mut all: Vec<Underway<'_>>,
-) -> Result<Vec<PerPlatform<Built>>, BuildError> {
+) -> Result<Vec<PerPlatform<Built>>> {
     for Underway { target, bases, .. } in &all {
         warnings::of_rebuilds(session.gateway, target, bases.iter().collect()).await?;
     }

@@ -11,8 +11,8 @@ use itertools::Itertools;
 
 use super::failure::quote_mistakes;
 use super::files::{Files, Locked};
-use super::locked;
 use super::session::Session;
+use super::{Result, locked};
 use crate::plan::{self, Task, VENDOR_FILES, VENDOR_NOTE};
 use crate::policy::locked::wants_of;
 
@@ -27,7 +27,7 @@ pub async fn gather(
     session: &Session<'_>,
     files: &Files<'_>,
     builds: &[Build],
-) -> Result<(State, Vec<NeededImage>), BuildError> {
+) -> Result<(State, Vec<NeededImage>)> {
     let here = session.gateway.build_platform();
     let mut supplies = Supplies::default();
     let of_recipe = supplies.add(session, files, &files.locked(&files.main).await?, builds).await?;
@@ -53,7 +53,7 @@ impl Supplies {
         files: &Files<'_>,
         source: &Locked,
         builds: &[Build],
-    ) -> Result<Vec<Build>, BuildError> {
+    ) -> Result<Vec<Build>> {
         let (here, subject) =
             (session.gateway.build_platform(), files.subject(session.options, &source.file).await?);
         let quote = |mistakes: Vec<_>| quote_mistakes(&mistakes, &source.file.source);

@@ -13,7 +13,7 @@ use strum::{EnumString, VariantNames};
 use super::bases::LookupFailure;
 use super::failure::BuildFailure;
 use super::session::Session;
-use super::{bases, build_args};
+use super::{Result, bases, build_args};
 use crate::plan::{self, SourceMap};
 
 const SWITCH: &str = "GPUFILE_VERIFY";
@@ -54,7 +54,7 @@ pub async fn stack(
 pub async fn final_stage(
     session: &Session<'_>,
     build: impl Future<Output = Result<BuildResult, BuildError>>,
-) -> Result<BuildResult, BuildError> {
+) -> Result<BuildResult> {
     let Some(strictness) = build_args::read(session.options, SWITCH)? else { return build.await };
     let (result, gateway) = (build.await?, session.gateway);
     let planner = session.planner.for_stage(session.options.target.as_deref());
@@ -84,11 +84,7 @@ pub async fn final_stage(
 }
 
 /// Answers `gpufile verify`. With no platform given, the builder's own is preferred.
-pub async fn image(
-    session: &Session<'_>,
-    name: &ImageName,
-    platform: Option<Arch>,
-) -> Result<Report, BuildError> {
+pub async fn image(session: &Session<'_>, name: &ImageName, platform: Option<Arch>) -> Result<Report> {
     let any = [Arch::native(), Arch::Amd64, Arch::Arm64, Arch::Ppc64le].into_iter().unique().collect();
     let mut absences = Vec::new();
     for platform in platform.map_or(any, |platform| vec![platform]) {
@@ -107,7 +103,7 @@ pub async fn image(
 }
 
 /// The step's result is a layer of its own, so this fetches no other from a remote cache.
-async fn read(gateway: &Gateway, step: &State) -> Result<Report, BuildError> {
+async fn read(gateway: &Gateway, step: &State) -> Result<Report> {
     let json = gateway.read_file(&gateway.solve(step).await?, REPORT_FILE, MAX_REPORT_BYTES).await?;
     serde_json::from_slice(&json).map_err(|error| BuildError::new(format!("cannot read a report: {error}")))
 }

@@ -1,10 +1,11 @@
 //! Tells the user where an image is not quite what they named.
 
-use gpufile_llb::gateway::{BuildError, Gateway};
+use gpufile_llb::gateway::Gateway;
 use gpufile_model::arch::Arch;
 use gpufile_model::problem::{Key, Problem, listed};
 use itertools::Itertools;
 
+use super::Result;
 use super::bases::BaseImage;
 use super::session::Session;
 use super::target::{Built, PerPlatform, Target};
@@ -14,28 +15,19 @@ pub async fn of_rebuilds(
     gateway: &Gateway,
     target: &Target<'_>,
     bases: Vec<(&Arch, &BaseImage)>,
-) -> Result<(), BuildError> {
+) -> Result<()> {
     let rebuilt = bases.into_iter().filter(|(_, base)| base.rebuild.is_some());
     let news = "is not NVIDIA's own image: gpufile rebuilds it from NVIDIA's packages";
     of_base(gateway, target, news, rebuilt.map(|(arch, _)| arch).collect()).await
 }
 
-pub async fn of_repairs(
-    gateway: &Gateway,
-    target: &Target<'_>,
-    built: &PerPlatform<Built>,
-) -> Result<(), BuildError> {
+pub async fn of_repairs(gateway: &Gateway, target: &Target<'_>, built: &PerPlatform<Built>) -> Result<()> {
     let repaired = built.iter().filter(|(_, built)| !built.resolved.stack.repairs.is_empty());
     let news = "names repositories that are gone: gpufile points it at their archives";
     of_base(gateway, target, news, repaired.map(|(arch, _)| arch).collect()).await
 }
 
-async fn of_base(
-    gateway: &Gateway,
-    target: &Target<'_>,
-    news: &str,
-    platforms: Vec<&Arch>,
-) -> Result<(), BuildError> {
+async fn of_base(gateway: &Gateway, target: &Target<'_>, news: &str, platforms: Vec<&Arch>) -> Result<()> {
     if platforms.is_empty() {
         return Ok(());
     }
@@ -60,7 +52,7 @@ pub async fn of_distro_mismatch(
     first: &Target<'_>,
     mismatch: &DistroMismatch,
     remedy: &str,
-) -> Result<(), BuildError> {
+) -> Result<()> {
     let (base, component) = (&first.request.base, mismatch.component);
     let message = format!(
         "the repositories of {base} give this build's images different versions of {component}; \
