@@ -12,6 +12,8 @@ pub mod download;
 pub mod errand;
 pub mod fingerprint;
 pub mod flavor;
+#[cfg(test)]
+mod generated_tests;
 pub mod holds;
 pub mod layout;
 pub mod limits;

@@ -1,19 +1,25 @@
-//! Cross-compiles rdma-core and UCX with one native toolchain.
+//! Cross-compiles components with one native toolchain.
 
 use gpufile_llb::llb::{CacheKey, Mount, Sharing, State};
+use gpufile_model::arch::Arch;
+use gpufile_model::compiled::is_in_sysroot_of;
 use gpufile_model::layout::{Layout, PathFilter};
 use gpufile_model::package::{Family, PackageFile};
 use gpufile_model::protocol::{Purpose, paths};
 use gpufile_model::resolution::{Build, Stack, Toolchain};
 use gpufile_model::toolkit;
-use itertools::Itertools;
 
-use super::builder::{Builder, Task};
 use super::layers::{Layer, Unpacking};
+use super::online::fetch;
+use super::package::package_build;
+use super::planner::{Planner, Task};
 
-const PRELUDE: &str = include_str!("../../../components/build-prelude.sh");
-const LIBTOOL: &str = include_str!("../../../components/build-libtool.sh");
+const PRELUDE: &str = include_str!("compile-prelude.sh");
 const SCRIPT: &str = "build.sh";
+/// How the name of a component's build script ends.
+const BUILD: &str = "sh";
+/// The same for a first step, which installs only what its dependants are compiled against.
+const INTERFACE: &str = "interface.sh";
 /// Packages of distros with and without a merged `/usr` both fit into this.
 const SYSROOT_LINKS: [(&str, &str); 2] = [("/lib", "/usr/lib"), ("/lib64", "/usr/lib64")];
 const SYSROOT_PATHS: [&str; 6] = [
@@ -27,125 +33,127 @@ const SYSROOT_PATHS: [&str; 6] = [
 const CUDA_TARGETS: &str = "/usr/local/cuda*/targets/*";
 
 struct Compiled {
-    /// What later builds are compiled against.
-    interface: Option<State>,
+    /// What its dependants are compiled against.
+    development_tree: State,
     installed: State,
 }
 
-impl Builder<'_> {
-    /// The packages are only unpacked: a compiler needs no database entries and no scripts.
-    pub fn toolchain(&self, toolchain: &Toolchain, what: &str) -> State {
-        let Toolchain { platform, image, layout, files } = toolchain;
-        let unpacking = Unpacking {
-            builder: self,
-            scope: &"toolchain",
-            family: Family::Deb,
-            layout,
-            purpose: Purpose::Layer,
-            borrowed: Vec::new(),
-        };
-        let layers =
-            unpacking.layers(&files.iter().collect_vec(), what, None).into_iter().map(|layer| layer.files);
-        self.stack(
-            &self.image(image, &platform.platform(), None),
-            layers,
-            &Task::new("toolchain", format_args!("assemble {what}"), None),
-        )
-    }
+/// The packages are only unpacked: a compiler needs no database entries and no scripts.
+pub fn assemble_toolchain(planner: &Planner, toolchain: &Toolchain, what: &str) -> State {
+    let Toolchain { platform, image, layout, files } = toolchain;
+    let unpacking = Unpacking {
+        scope: &"toolchain",
+        family: Family::Deb,
+        layout,
+        purpose: Purpose::Layer,
+        borrowed: Vec::new(),
+    };
+    let image = planner.image(image, &platform.platform(), None);
+    let task = Task::new("toolchain", format_args!("assemble {what}"), None);
+    planner.merge_layers(&image, unpacking.trees(planner, files, what), &task)
+}
 
-    /// A layer for each of the stack's builds. Each can use the interfaces of those before it.
-    pub(super) fn compile_all(
-        &self,
-        stack: &Stack,
-        sysroot: &[PackageFile],
-        toolchain: &Toolchain,
-    ) -> Vec<Layer> {
-        let compiler = self.toolchain(toolchain, "the compiler");
-        let mut shared = self.sysroot_parts(stack, stack.family, sysroot, "the sysroot");
-        let compile = |build: &Build| {
-            let cuda = build.cuda.iter().flat_map(|cuda| {
-                self.sysroot_parts(
-                    stack,
-                    if cuda.borrowed { Family::Rpm } else { stack.family },
-                    &cuda.files,
-                    "CUDA's headers",
-                )
-            });
-            let task =
-                Task::new(stack.platform, format_args!("assemble the sysroot of {}", build.component), None);
-            let sysroot = self.stack(&State::scratch(), shared.iter().cloned().chain(cuda), &task);
-            let Compiled { interface, installed } = self.compile(stack, build, &compiler, &sysroot);
-            shared.extend(interface);
-            self.package_build(stack, build, &installed)
-        };
-        stack.builds.iter().map(compile).collect()
+/// A layer for each of the stack's builds. A sysroot has only what its component depends on,
+/// so a change compiles only the dependants again.
+pub fn compile_all(
+    planner: &Planner,
+    stack: &Stack,
+    sysroot: &[PackageFile],
+    toolchain: &Toolchain,
+) -> Vec<Layer> {
+    let compiler = assemble_toolchain(planner, toolchain, "the compiler");
+    let mut development_trees = Vec::new();
+    let mut layers = Vec::new();
+    for build in &stack.builds {
+        let of_distro = sysroot.iter().filter(|file| is_in_sysroot_of(build.component, &file.name));
+        let of_distro: Vec<_> = of_distro.cloned().collect();
+        let mut parts = sysroot_parts(planner, stack.platform, stack.family, &of_distro, "the sysroot");
+        let dependencies = build.component.all_dependencies();
+        let of_dependencies =
+            development_trees.iter().filter(|(component, _)| dependencies.contains(component));
+        parts.extend(of_dependencies.map(|(_, tree)| State::clone(tree)));
+        if let Some(cuda) = &build.cuda {
+            let family = if cuda.borrowed { Family::Rpm } else { stack.family };
+            parts.extend(sysroot_parts(planner, stack.platform, family, &cuda.files, "CUDA's headers"));
+        }
+        let task =
+            Task::new(stack.platform, format_args!("assemble the sysroot of {}", build.component), None);
+        let sysroot = planner.merge_layers(&State::scratch(), parts, &task);
+        let Compiled { development_tree, installed } = compile(planner, stack, build, &compiler, &sysroot);
+        development_trees.push((build.component, development_tree));
+        layers.push(package_build(planner, stack, build, &installed));
     }
+    layers
+}
 
-    fn sysroot_parts(&self, stack: &Stack, family: Family, files: &[PackageFile], what: &str) -> Vec<State> {
-        let included =
-            SYSROOT_PATHS.iter().chain([&CUDA_TARGETS]).map(|&pattern| PathFilter::Include(pattern.into()));
-        let layout = Layout {
-            links: SYSROOT_LINKS.iter().map(|&(link, target)| (link.into(), target.into())).collect(),
-            filters: [PathFilter::Exclude("*".into())].into_iter().chain(included).collect(),
-        };
-        let unpacking = Unpacking {
-            builder: self,
-            scope: &stack.platform,
-            family,
-            layout: &layout,
-            purpose: Purpose::Sysroot,
-            borrowed: Vec::new(),
-        };
-        unpacking
-            .layers(&files.iter().collect_vec(), what, None)
-            .into_iter()
-            .map(|layer| layer.files)
-            .collect()
-    }
+fn sysroot_parts(
+    planner: &Planner,
+    arch: Arch,
+    family: Family,
+    files: &[PackageFile],
+    what: &str,
+) -> Vec<State> {
+    let included =
+        SYSROOT_PATHS.iter().chain([&CUDA_TARGETS]).map(|&pattern| PathFilter::Include(pattern.into()));
+    let layout = Layout {
+        links: SYSROOT_LINKS.iter().map(|&(link, target)| (link.into(), target.into())).collect(),
+        filters: [PathFilter::Exclude("*".into())].into_iter().chain(included).collect(),
+    };
+    let unpacking =
+        Unpacking { scope: &arch, family, layout: &layout, purpose: Purpose::Sysroot, borrowed: Vec::new() };
+    unpacking.trees(planner, files, what)
+}
 
-    /// Every input counts by its contents and our binary is not among them, so neither a new base
-    /// nor a new gpufile compiles anything again.
-    fn compile(&self, stack: &Stack, build: &Build, compiler: &State, sysroot: &State) -> Compiled {
-        let (Build { component, version, .. }, arch) = (build, stack.platform);
-        let key = Some((*component).into());
-        let download = Task::new("source", format_args!("download {component} {version}"), key.clone());
-        let source = self.fetch([("archive".to_owned(), build.source.clone())].into(), &download);
-        let run = |action: &str, script: &str, work: Mount| {
-            let task = Task::new(arch, format_args!("{action} {component} {version}"), key.clone());
-            let script = self.file(SCRIPT, [PRELUDE, script].concat(), &task);
-            let args = ["sh".to_owned(), format!("{}/{SCRIPT}", paths::JOB_FOLDER)]
-                .into_iter()
-                .chain(build.configure.clone());
-            let cuda_home = build.cuda.as_ref().map(|cuda| toolkit::home(&cuda.version));
-            self.command(args, &self.platform)
-                .env("TRIPLET", arch.triplet())
-                .env("PROCESSOR", arch.rpm())
-                .env("LIBDIR", stack.family.library_directory(arch))
-                .env("CUDA_HOME", cuda_home.unwrap_or_default())
-                .mount(paths::JOB_FOLDER, Mount::read_only(&script))
-                .mount("/libtool", Mount::read_only(&self.file("libtool.sh", LIBTOOL, &task)))
-                .mount("/source", Mount::read_only(&source))
-                .mount("/sysroot", Mount::read_only(sysroot))
-                .mount("/ccache", self.cache(&format!("ccache/{}", arch.deb()), Sharing::Shared))
-                .mount(paths::TEMPORARY, work)
-                .mount(paths::OUT, Mount::output(&State::scratch()))
-                .root_keyed_by(self.cache_key(CacheKey::Contents))
-                .run(compiler, self.step(&task))
-        };
-        let first = component
-            .interface_script()
-            .map(|script| run("compile the interface of", script, Mount::output(&State::scratch())));
-        let work = first.as_ref().map_or_else(State::scratch, |first| first.at(paths::TEMPORARY));
-        let last = run("compile", component.build_script().unwrap_or_default(), Mount::disposable(&work));
-        Compiled { interface: first.map(|first| first.at(paths::OUT)), installed: last.at(paths::OUT) }
+/// Every input counts by its contents and our binary is not among them, so neither a new base
+/// nor a new gpufile compiles anything again.
+fn compile(planner: &Planner, stack: &Stack, build: &Build, compiler: &State, sysroot: &State) -> Compiled {
+    let (Build { component, version, .. }, arch) = (build, stack.platform);
+    let key = Some((*component).into());
+    let download = Task::new("source", format_args!("download {component} {version}"), key.clone());
+    let source = fetch(planner, [("archive".to_owned(), build.source.clone())].into(), &download);
+    let mut helpers = component.scripts();
+    let (interface_script, build_script) = (helpers.remove(INTERFACE), helpers.remove(BUILD));
+    let run = |action: &str, script: &str, work: Mount| {
+        let task = Task::new(arch, format_args!("{action} {component} {version}"), key.clone());
+        let script = task.file(SCRIPT, [PRELUDE, script].concat());
+        let mut args = vec!["sh".to_owned(), format!("{}/{SCRIPT}", paths::JOB_FOLDER)];
+        args.extend(build.configure.clone());
+        let cuda_home = build.cuda.as_ref().map(|cuda| toolkit::home(&cuda.version));
+        let mut command = planner.command(args, &planner.daemon().platform);
+        for (name, text) in &helpers {
+            let directory = format!("/{}", name.trim_end_matches(".sh"));
+            command = command.mount(directory, Mount::read_only(&task.file(name, *text)));
+        }
+        command
+            .env("TRIPLET", arch.triplet())
+            .env("PROCESSOR", arch.rpm())
+            .env("LIBDIR", stack.family.library_directory(arch))
+            .env("CUDA_HOME", cuda_home.unwrap_or_default())
+            .mount(paths::JOB_FOLDER, Mount::read_only(&script))
+            .mount("/source", Mount::read_only(&source))
+            .mount("/sysroot", Mount::read_only(sysroot))
+            .mount("/ccache", planner.cache(&format!("ccache/{}", arch.deb()), Sharing::Shared))
+            .mount(paths::TEMPORARY, work)
+            .mount(paths::OUT, Mount::output(&State::scratch()))
+            .root_keyed_by(planner.cache_key(CacheKey::Contents))
+            .run(compiler, planner.step(&task))
+    };
+    let (mut interface, mut work) = (None, State::scratch());
+    if let Some(script) = interface_script {
+        let outputs = run("compile the interface of", script, Mount::output(&work));
+        interface = Some(outputs.at(paths::OUT));
+        work = outputs.at(paths::TEMPORARY);
     }
+    let outputs = run("compile", build_script.unwrap_or_default(), Mount::disposable(&work));
+    let installed = outputs.at(paths::OUT);
+    Compiled { development_tree: interface.unwrap_or_else(|| installed.clone()), installed }
 }
 
 #[cfg(test)]
 mod tests {
     use std::process::Command;
 
-    use super::LIBTOOL;
+    const LIBTOOL: &str = include_str!("../../../components/ucx.libtool.sh");
 
     #[test]
     fn libtool_leaves_the_linkers_own_options_alone() {

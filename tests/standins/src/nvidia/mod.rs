@@ -8,6 +8,7 @@ mod keys;
 mod lab_packages;
 pub mod library;
 mod nccl;
+mod per_cuda_major;
 mod pool;
 mod publish;
 mod real_binaries;
@@ -67,6 +68,7 @@ impl Pools<'_> {
             self.pool("cuda-tiny", &toolkit, &[], EVERYWHERE, tiny_toolkits)?,
             self.pool("cudnn", &cudnn::DEFINITION, &[], EVERYWHERE, cudnn::recipes)?,
             self.pool("nccl", &nccl::DEFINITION, &[], EVERYWHERE, nccl::recipes)?,
+            self.pool("libraries", &per_cuda_major::DEFINITION, &[], EVERYWHERE, per_cuda_major::recipes)?,
             self.pool("keyring", &keyring::DEFINITION, &[], "debian13 ubuntu2004", keyring)?,
             self.lab_pool("lab-oddities", "debian13 rhel8 ubuntu2004", lab_packages::oddities)?,
             self.workshop.part("nccl-archive", &archive, &[], nccl::archive)?,

@@ -1,5 +1,14 @@
 //! Plans are made here from the released lock, whose entries have every kind of step between them.
 
+mod changes;
+mod examples;
+mod graph;
+mod outline;
+mod product;
+mod scripts;
+#[path = "../../../../tests/shared/shellcheck.rs"]
+mod shellcheck;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -9,13 +18,17 @@ use gpufile_llb::llb::{Image, Step};
 use gpufile_llb::{SourceFile, pb};
 use gpufile_model::arch::Arch;
 use gpufile_model::lock::Lock;
+use gpufile_model::problem::Problem;
 use gpufile_model::recipe::Recipe;
+use gpufile_model::resolution::Resolved;
+use gpufile_oci::ImageConfig;
+use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const LOCK: &str = include_str!("../../../model/src/lock/format-1.lock");
+const LOCK: &str = include_str!("../../../../model/src/lock/format-1.lock");
 
 /// Starts from text each time, so that no two plans share a hash table.
 fn planned(recipe: &str, entry: usize, can_merge: bool) -> Result<(pb::Definition, String), Problem> {
@@ -35,20 +48,12 @@ fn planned_on(
     change(&mut resolved);
     let (request, lines) = Recipe::parse(recipe.as_bytes()).unwrap().request(None, &BTreeMap::new()).unwrap();
     let options = [("add-hosts", "a=10.0.0.1,b=10.0.0.2"), ("build-arg:https_proxy", "http://proxy")];
-    let builder = Builder {
-        own_image: Image::new("docker.io/library/gpufile:latest", &platform).state(Step::named("own")),
-        platform,
-        can_merge,
-        can_choose_cache_keys: true,
-        ignore_cache: false,
-        occasion: None,
-        options: &Options::parse(options.map(|(key, value)| (key.into(), value.into())).into()).unwrap(),
-        inputs: &Inputs::default(),
-        vendor: None,
-        recipe: Arc::new(SourceFile { name: "gpufile.yaml".into(), data: recipe.into() }),
-        lines: &lines,
-    };
-    builder.plan(&request, &resolved, base)
+    let options = Options::parse(options.map(|(key, value)| (key.into(), value.into())).into()).unwrap();
+    let own_image = Image::new("docker.io/library/gpufile:latest", &platform).state(Step::named("own"));
+    let (daemon, inputs) = (Daemon { platform, can_merge, can_choose_cache_keys: true }, Inputs::default());
+    let file = Arc::new(SourceFile { name: "gpufile.yaml".into(), data: recipe.into() });
+    let planner = Planner::new(daemon, own_image, &options, &inputs);
+    image(&planner.with_source_map(SourceMap::new(&file, lines)), &request, &resolved, base)
 }
 
 #[test]
