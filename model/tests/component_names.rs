@@ -40,7 +40,8 @@ fn no_code_names_a_component_outside_its_own_module() {
     let mut found = Vec::new();
     for file in CRATES.iter().flat_map(|name| rust_files(&root.join(name).join("src"))) {
         let path = file.strip_prefix(root).unwrap();
-        if path.to_string_lossy().contains("tests") || EXEMPT.iter().any(|exempt| path.starts_with(exempt)) {
+        let is_for_tests = ["tests", "fixtures"].iter().any(|word| path.to_string_lossy().contains(word));
+        if is_for_tests || EXEMPT.iter().any(|exempt| path.starts_with(exempt)) {
             continue;
         }
         let (source, stem) = (fs::read_to_string(&file).unwrap(), file.file_stem().unwrap().to_string_lossy());

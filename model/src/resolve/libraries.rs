@@ -8,11 +8,12 @@ use super::agreement::{Existing, agree, everywhere};
 use crate::arch::Arch;
 use crate::component::Component;
 use crate::nvidia::cuda::Release;
-use crate::nvidia::repository::{Fit, Offer};
+use crate::nvidia::repository::Fit;
 use crate::nvidia::{hardware, library};
 use crate::problem::{Problem, listed};
 use crate::request::Contents;
 use crate::version::{Version, Wanted};
+use crate::nvidia::library::Offer;
 
 pub fn offers(component: Component, release: &Release) -> Vec<Offer> {
     component.library().map(|definition| library::offers(definition, release)).unwrap_or_default()

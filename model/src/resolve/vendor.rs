@@ -10,13 +10,14 @@ use crate::arch::Arch;
 use crate::component::{Component, Versions};
 use crate::flavor::Flavor;
 use crate::nvidia::cuda::Release;
-use crate::nvidia::repository::{Offer, Repository};
+use crate::nvidia::repository::Repository;
 use crate::nvidia::{cuda, hardware};
 use crate::package::{Available, Operator, PackageVersion, Record, Relation};
 use crate::problem::{Key, Problem, listed};
 use crate::request::Contents;
 use crate::toolkit;
 use crate::version::{Version, Wanted};
+use crate::nvidia::library::Offer;
 
 pub struct Choice<'a> {
     /// The components that the request names, less the libraries that every base already has.

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use strum::VariantNames;
 
 use crate::component::Component;
 use crate::lock::wants::Want;

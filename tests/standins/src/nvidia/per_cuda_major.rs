@@ -10,7 +10,7 @@ const BUILDS: &str = include_str!("../../tables/libraries.txt");
 pub const DEFINITION: [&str; 2] = [include_str!("per_cuda_major.rs"), BUILDS];
 
 pub fn recipes(repository: Repository) -> Vec<Recipe> {
-    let rows = table::rows(BUILDS).filter(|[.., folders]| repository.is_among(folders));
+    let rows = table::rows(BUILDS).filter(|[_, _, _, _, folders]| repository.is_among(folders));
     rows.flat_map(|[stem, name, version, cuda, _]| packages(stem, name, version, cuda, repository)).collect()
 }
 
