@@ -3,6 +3,7 @@
 mod consensus;
 mod libraries;
 mod made_up;
+mod messages;
 mod releases;
 
 use std::collections::BTreeMap;

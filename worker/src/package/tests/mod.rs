@@ -1,5 +1,8 @@
 mod debs;
 mod rpms;
+mod scripts;
+#[path = "../../../../tests/shared/shellcheck.rs"]
+mod shellcheck;
 mod version_order;
 
 use std::fs;

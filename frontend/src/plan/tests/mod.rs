@@ -1,5 +1,14 @@
 //! Plans are made here from the released lock, whose entries have every kind of step between them.
 
+mod changes;
+mod examples;
+mod graph;
+mod outline;
+mod product;
+mod scripts;
+#[path = "../../../../tests/shared/shellcheck.rs"]
+mod shellcheck;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -15,7 +24,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const LOCK: &str = include_str!("../../../model/src/lock/format-1.lock");
+const LOCK: &str = include_str!("../../../../model/src/lock/format-1.lock");
 
 /// Starts from text each time, so that no two plans share a hash table.
 fn planned(recipe: &str, entry: usize, can_merge: bool) -> Result<(pb::Definition, String), Problem> {
