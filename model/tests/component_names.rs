@@ -1,7 +1,7 @@
 //! A component's name stays in its own files, so that adding one needs no other. CUDA's is everywhere.
 
-use std::path::{Path, PathBuf};
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use gpufile_model::component::Component;
 
@@ -30,7 +30,8 @@ fn mentions<'a>(source: &'a str, component: &str) -> Vec<&'a str> {
 
 #[test]
 fn a_name_is_found_in_any_spelling() {
-    let source = "// rdma-core\nlet a = Kind::RdmaCore;\nrdma_core();\n#[cfg(test)]\nmod tests {\n\"rdma-core\"";
+    let source =
+        "// rdma-core\nlet a = Kind::RdmaCore;\nrdma_core();\n#[cfg(test)]\nmod tests {\n\"rdma-core\"";
     assert_eq!(mentions(source, "rdma-core"), ["let a = Kind::RdmaCore;", "rdma_core();"]);
 }
 
@@ -44,9 +45,12 @@ fn no_code_names_a_component_outside_its_own_module() {
         if is_for_tests || EXEMPT.iter().any(|exempt| path.starts_with(exempt)) {
             continue;
         }
-        let (source, stem) = (fs::read_to_string(&file).unwrap(), file.file_stem().unwrap().to_string_lossy());
+        let (source, stem) =
+            (fs::read_to_string(&file).unwrap(), file.file_stem().unwrap().to_string_lossy());
         for name in Component::names().filter(|name| *name != "cuda" && folded(name) != folded(&stem)) {
-            found.extend(mentions(&source, name).iter().map(|line| format!("{}: {}", path.display(), line.trim())));
+            found.extend(
+                mentions(&source, name).iter().map(|line| format!("{}: {}", path.display(), line.trim())),
+            );
         }
     }
     assert!(found.is_empty(), "move what these know into the definition:\n{}", found.join("\n"));
