@@ -15,6 +15,10 @@ use crate::process::Run;
 
 const RUFF: &str = "ruff==0.17.9";
 const MYPY: &str = "mypy==2.5.0";
+const CARGO_DENY: &str = "cargo-deny=0.19.0";
+const PYTHON_2: &str = "python=2.7.15";
+/// Runs in the user's image, where yum may be what loads it.
+const HOLDS_PLUGIN: &str = "worker/src/holds/plugin.py";
 
 /// Runs every check of `tier`, and stops at the first that fails.
 pub fn run(tier: Tier) -> Result<()> {
@@ -22,6 +26,7 @@ pub fn run(tier: Tier) -> Result<()> {
     step("formatting", || cargo("fmt --all --check"))?;
     step("shell scripts", check_shell_scripts)?;
     step("Python", check_python)?;
+    step("dependencies", check_dependencies)?;
 
     // Much of the set-up waits for the network and the disk, which leaves room for the compiler.
     let set_up = thread::spawn(move || lab::prepare(tier));
@@ -64,7 +69,20 @@ fn check_shell_scripts() -> Result<()> {
 /// `ruff.toml` and `mypy.ini` say which files each reads.
 fn check_python() -> Result<()> {
     host::python_program(RUFF, "ruff")?.arg("check").current_dir(checkout()).run()?;
-    host::python_program(MYPY, "mypy")?.current_dir(checkout()).run()
+    host::python_program(MYPY, "mypy")?.current_dir(checkout()).run()?;
+    // Neither of those knows Python 2's syntax.
+    Command::new(host::conda_packages(&[PYTHON_2])?.join("bin/python2.7"))
+        .args(["-c", "import sys; compile(open(sys.argv[1]).read(), sys.argv[1], 'exec')", HOLDS_PLUGIN])
+        .current_dir(checkout())
+        .run()
+}
+
+/// `deny.toml` has the rules. Warnings count, so that an exception goes when its cause does.
+fn check_dependencies() -> Result<()> {
+    Command::new(host::conda_packages(&[CARGO_DENY])?.join("bin/cargo-deny"))
+        .args(["--locked", "--workspace", "check", "--deny=warnings", "licenses", "bans", "sources"])
+        .current_dir(checkout())
+        .run()
 }
 
 fn is_shell_script(path: &Path) -> bool {

@@ -95,7 +95,7 @@ pub fn conda_packages(packages: &[&str]) -> Result<PathBuf> {
             .arg(&folder)
             .args(packages)
             .read()
-            .context("the slow tests need micromamba")?;
+            .with_context(|| format!("cannot install {} with micromamba", packages.join(", ")))?;
         fs::write(finished, "")?;
     }
     Ok(folder)
