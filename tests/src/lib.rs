@@ -1,5 +1,7 @@
 //! The lab, and the tasks that `cargo xtask` runs.
 
+#[cfg(test)]
+mod architecture;
 pub mod bench;
 pub mod checks;
 pub mod demo;

@@ -1,0 +1,3 @@
+#![no_main]
+
+gpufile_fuzz::target!(image_name);
