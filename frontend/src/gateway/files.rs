@@ -78,7 +78,8 @@ impl<'a> Files<'a> {
             self.refuse_misnamed_lock(&file.source.name).await?;
         }
         let lock = lock.map(|lock| Lock::parse(&lock_name, &lock.source.data)).transpose();
-        Ok(Locked { file: file.clone(), lock: lock.map_err(BuildError::new)?, lock_name })
+        let lock = lock.map_err(|error| BuildError::new(error.to_string()))?;
+        Ok(Locked { file: file.clone(), lock, lock_name })
     }
 
     async fn refuse_misnamed_lock(&self, path: &str) -> Result<(), BuildError> {
