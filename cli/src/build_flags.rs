@@ -92,12 +92,10 @@ pub fn describe(file: &Path, mistakes: impl IntoIterator<Item = Mistake>) -> imp
 /// The lock of this name in the build file's folder, if there is one.
 pub fn read_lock(build_file: &Path, name: &str) -> Result<Option<Lock>> {
     let path = build_file.with_file_name(name);
-    let parse = || {
-        Lock::parse(&path.to_string_lossy(), &read_up_to(&path, lock::MAX_BYTES)?).map_err(|why| anyhow!(why))
-    };
     // A link that leads nowhere is a lock that cannot be read.
     if path.try_exists()? || path.is_symlink() {
-        return parse().map(Some);
+        let data = read_up_to(&path, lock::MAX_BYTES)?;
+        return Ok(Some(Lock::parse(&path.to_string_lossy(), &data)?));
     }
     if name == lock::file_name(&build_file.to_string_lossy()) {
         refuse_misnamed_lock(build_file)?;

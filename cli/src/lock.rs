@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use gpufile_model::dockerfile::RECIPE_FILE;
 use gpufile_model::errand::Errand;
 use gpufile_model::lock;
@@ -83,7 +83,7 @@ impl LockArgs {
 /// Returns what to tell the user.
 fn write(build_file: &Path, name: &str, text: &str) -> Result<String> {
     let path = build_file.with_file_name(name);
-    let (old, new) = (read_lock(build_file, name)?, Lock::parse(name, text.as_bytes()).map_err(Error::msg)?);
+    let (old, new) = (read_lock(build_file, name)?, Lock::parse(name, text.as_bytes())?);
     if old.as_ref() == Some(&new) {
         return Ok(format!("{}: nothing moved\n", path.display()));
     }

@@ -1,6 +1,6 @@
 //! What a build file's lock is called, and what it is easily called by mistake.
 
-use super::Lock;
+use super::{Lock, LockError};
 
 /// The name of a build file's lock, in the same folder.
 pub fn file_name(build_file: &str) -> String {
@@ -33,7 +33,8 @@ pub fn lookalikes(build_file: &str) -> Vec<Lookalike> {
 impl Lookalike {
     /// For one whose owner is not there. Other tools have locks too.
     pub fn refuse_if_lock(&self, build_file: &str, data: &[u8]) -> Result<(), String> {
-        if Lock::parse(&self.lock, data).is_err() {
+        let is_ours = matches!(Lock::parse(&self.lock, data), Ok(_) | Err(LockError::Newer { .. }));
+        if !is_ours {
             return Ok(());
         }
         let (found, file, expected) = (&self.lock, last_part(build_file), file_name(build_file));

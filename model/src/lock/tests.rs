@@ -56,7 +56,7 @@ fn a_lock_that_cannot_be_used_says_why() {
         (br#"{"format": 1}"#, "a.lock is damaged (missing field `builds`"),
         (&utf16, "a.lock is not UTF-8"),
     ] {
-        let refusal = Lock::parse("a.lock", data).unwrap_err();
+        let refusal = Lock::parse("a.lock", data).unwrap_err().to_string();
         assert!(refusal.starts_with(cause), "{refusal}");
     }
 }
@@ -64,8 +64,8 @@ fn a_lock_that_cannot_be_used_says_why() {
 #[test]
 fn damage_is_shown_on_its_own_line() {
     let line = FORMAT_1.lines().position(|line| line.contains(r#""runtime""#)).unwrap() + 1;
-    let damaged = FORMAT_1.replacen(r#""runtime""#, r#""runtim""#, 1);
-    let refusal = Lock::parse("a.lock", damaged.as_bytes()).unwrap_err();
+    let damaged = FORMAT_1.replacen(r#""runtime""#, "7", 1);
+    let refusal = Lock::parse("a.lock", damaged.as_bytes()).unwrap_err().to_string();
     assert!(refusal.contains(&format!(" at line {line} ")), "{refusal}");
 }
 
@@ -73,12 +73,13 @@ fn damage_is_shown_on_its_own_line() {
 fn edited(pointer: &str, value: Value) -> Result<Lock, String> {
     let mut lock: Value = serde_json::from_str(FORMAT_1).unwrap();
     *lock.pointer_mut(pointer).unwrap() = value;
-    Lock::parse("a.lock", lock.to_string().as_bytes())
+    Lock::parse("a.lock", lock.to_string().as_bytes()).map_err(|error| error.to_string())
 }
 
 #[test]
 fn an_edit_that_planning_could_not_trust_is_refused() {
     let (path, name) = ("is not an absolute path", "is not a package's name");
+    let first_request = serde_json::from_str::<Value>(FORMAT_1).unwrap()["entries"][0]["request"].take();
     for (pointer, value, cause) in [
         ("0/pins/stack/setup/files/0/path", json!("--target-directory=/"), path),
         ("0/pins/stack/setup/links", json!({"-f": "a"}), path),
@@ -93,7 +94,7 @@ fn an_edit_that_planning_could_not_trust_is_refused() {
         ("2/pins/stack/prebuilt/0/component", json!("cuda"), "cuda comes only from NVIDIA"),
         ("0/pins/stack/versions", json!({}), "rdma-core has no version"),
         ("0/pins/base/digest", json!(null), "the base has no digest"),
-        ("2/request", json!(released().entries[0].request), "there are two, and they differ"),
+        ("2/request", first_request, "there are two, and they differ"),
     ] {
         let refusal = edited(&format!("/entries/{pointer}"), value).unwrap_err();
         assert!(
@@ -107,6 +108,13 @@ fn an_edit_that_planning_could_not_trust_is_refused() {
 fn a_lock_is_named_for_its_file() {
     let names = ["gpufile.yaml", "sub/a.b.yaml", "Dockerfile", "gpu.Dockerfile"].map(file_name);
     assert_eq!(names, ["gpufile.lock", "a.b.lock", "Dockerfile.lock", "gpu.Dockerfile.lock"]);
+}
+
+#[test]
+fn a_misnamed_lock_from_a_newer_gpufile_is_not_passed_over() {
+    let lookalike = lookalikes("gpufile.yml").remove(0);
+    assert!(lookalike.refuse_if_lock("gpufile.yml", br#"{"format": 2}"#).is_err());
+    assert!(lookalike.refuse_if_lock("gpufile.yml", br#"{"of": "another tool"}"#).is_ok());
 }
 
 #[test]

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::v1::{self, Written};
 use crate::diagnostic::Mistake;
 use crate::dockerfile::{Dockerfile, Invocation, Kind, Reach, Reference, chosen_frontend};
 use crate::recipe::Recipe;
@@ -29,12 +30,10 @@ pub struct Build {
 }
 
 /// As much of a request as decides what it resolves to, on one platform.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Want {
     pub base: ImageName,
     /// None for an image that a Dockerfile names.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub contents: Option<Contents>,
     pub platform: Platform,
 }
@@ -56,14 +55,19 @@ impl Want {
         Self { base: base.spelt_out(), contents: contents.cloned().map(tidy), platform }
     }
 
+    /// Entries are written in the order of these.
     pub(super) fn key(&self) -> String {
-        json!([self.base, self.contents, self.platform]).to_string()
+        json!([self.base, self.written_contents(), self.platform]).to_string()
+    }
+
+    pub(super) fn written_contents(&self) -> Value {
+        json!(self.contents.as_ref().map(v1::Contents::of))
     }
 
     /// The recipe's keys in which two differ.
     pub(super) fn differences(&self, other: &Self) -> Vec<String> {
         let [ours, theirs] = [self, other].map(|want| {
-            let mut keys = json!(want.contents).as_object().cloned().unwrap_or_default();
+            let mut keys = want.written_contents().as_object().cloned().unwrap_or_default();
             if let Some(Value::Object(components)) = keys.remove("components") {
                 keys.extend(components);
             }

@@ -3,7 +3,8 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::metadata::Record;
+use super::metadata::{Record, Relation};
+use crate::url::Address;
 
 /// A package's name or version.
 pub fn word(text: &str) -> Result<(), String> {
@@ -12,16 +13,25 @@ pub fn word(text: &str) -> Result<(), String> {
     require(is_plain, text, "a package's name or version")
 }
 
-/// rpm's dependencies can be paths and expressions, so they only have to stay on their line.
 pub fn record(Record { name, version, requires, provides }: &Record) -> Result<(), String> {
     word(name)?;
     word(version.as_str())?;
-    requires.iter().flat_map(|any| &any.0).chain(provides).try_for_each(|relation| {
-        let version = relation.bound.as_ref().map_or("", |bound| bound.version.as_str());
-        [&relation.name, version]
-            .into_iter()
-            .try_for_each(|part| require(!part.contains(char::is_control), part, "part of a dependency"))
-    })
+    requires.iter().flat_map(|any| &any.0).chain(provides).try_for_each(relation)
+}
+
+/// rpm's dependencies can be paths and expressions, so they only have to stay on their line.
+pub fn relation(Relation { name, bound }: &Relation) -> Result<(), String> {
+    let version = bound.as_ref().map_or("", |bound| bound.version.as_str());
+    [name, version]
+        .into_iter()
+        .try_for_each(|part| require(!part.contains(char::is_control), part, "part of a dependency"))
+}
+
+/// Any scheme will do: the base's package sources may have any that its package manager knows.
+pub fn address(text: &str) -> Result<(), String> {
+    let has_scheme = text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.contains(':');
+    let is_url = has_scheme && !text.contains(char::is_control);
+    is_url.ok_or_else(|| format!("`{}` is not a URL", Address::from(text).to_string().escape_debug()))
 }
 
 pub fn image_path(text: &str) -> Result<(), String> {

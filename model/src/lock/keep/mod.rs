@@ -158,7 +158,7 @@ pub fn narrow(contents: &mut Contents, versions: &Versions) {
 
 /// All platforms of a request go together, so that a version is chosen which they all have.
 fn by_request<'w>(wants: impl Iterator<Item = &'w Want>) -> Vec<Vec<&'w Want>> {
-    let request = |want: &&Want| serde_json::json!([want.base, want.contents]).to_string();
+    let request = |want: &&Want| serde_json::json!([want.base, want.written_contents()]).to_string();
     wants.into_group_map_by(request).into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).map(|(_, all)| all).collect()
 }
 

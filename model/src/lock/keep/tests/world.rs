@@ -13,13 +13,13 @@ use crate::component::{Component, Versions};
 use crate::flavor::Flavor;
 use crate::lock::keep::update::Update;
 use crate::lock::keep::{Keeper, Stop, Upstream};
+use crate::lock::v1::{self, Written};
 use crate::lock::wants::Want;
 use crate::lock::{Entry, Lock};
 use crate::nvidia::{hardware, repository};
 use crate::package::{Family, Operator};
 use crate::problem::Problem;
 use crate::request::Contents;
-use crate::resolution::Setup;
 use crate::toolkit;
 use crate::version::Version;
 
@@ -150,7 +150,7 @@ impl World {
             "base": {"distro": distro, "packages": in_base},
             "builds": rdma_core.iter().map(|version| build(version, family)).collect_vec(),
             "layout": {"links": {}, "filters": []}, "archives": [], "prebuilt": [], "remove": [], "repairs": [],
-            "setup": Setup::default(),
+            "setup": {"links": {}, "files": [], "needs_https": false},
         });
         let distro = json!({
             "before": before.iter().map(|name| of_distro(name)).collect_vec(),
@@ -158,7 +158,10 @@ impl World {
             "sysroot": [],
         });
         let pins = json!({"base": {"name": want.base, "digest": base}, "stack": stack, "distro": distro});
-        serde_json::from_value(json!({"request": want, "pins": pins})).unwrap()
+        let request =
+            json!({"base": want.base, "contents": want.written_contents(), "platform": want.platform});
+        let entry: v1::Entry = serde_json::from_value(json!({"request": request, "pins": pins})).unwrap();
+        entry.read().unwrap()
     }
 }
 
