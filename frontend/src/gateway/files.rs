@@ -86,7 +86,7 @@ impl<'a> Files<'a> {
     pub async fn locked(&self, file: &BuildFile) -> Result<Locked> {
         let lock_name = lock::file_name(&file.source.name);
         let lock = match self.siblings.read(self.gateway, &lock_name, lock::MAX_BYTES).await? {
-            Some(lock) => Some(Lock::parse(&lock_name, &lock.source.data).map_err(BuildError::new)?),
+            Some(lock) => Some(Lock::parse(&lock_name, &lock.source.data).map_err(|error| BuildError::new(error.to_string()))?),
             None => {
                 self.refuse_misnamed_lock(&file.source.name).await?;
                 None
