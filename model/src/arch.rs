@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use gpufile_oci::Platform;
+use gpufile_oci::{ParseError, Platform};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr)]
@@ -11,6 +11,22 @@ pub enum Arch {
     Amd64,
     Arm64,
     Ppc64le,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ArchError {
+    #[error("`{0}` is not supported; use linux/amd64, linux/arm64 or linux/ppc64le")]
+    Unsupported(Platform),
+    #[error("`{0}` is several platforms; write a list, as in `[{0}]`")]
+    Several(String),
+    #[error(transparent)]
+    Malformed(#[from] ParseError),
+}
+
+impl From<ArchError> for String {
+    fn from(error: ArchError) -> Self {
+        error.to_string()
+    }
 }
 
 impl Arch {
@@ -31,6 +47,11 @@ impl Arch {
         self.pick(["x86_64", "aarch64", "ppc64le"])
     }
 
+    /// rpm's `%_isa`, by which a package names one architecture's build of another.
+    pub fn rpm_isa(self) -> &'static str {
+        self.pick(["x86-64", "aarch-64", "ppc-64"])
+    }
+
     pub fn triplet(self) -> &'static str {
         self.pick(["x86_64-linux-gnu", "aarch64-linux-gnu", "powerpc64le-linux-gnu"])
     }
@@ -46,26 +67,26 @@ impl Arch {
 }
 
 impl TryFrom<&Platform> for Arch {
-    type Error = String;
+    type Error = ArchError;
 
-    fn try_from(platform: &Platform) -> Result<Self, String> {
+    fn try_from(platform: &Platform) -> Result<Self, ArchError> {
         match (platform.os(), platform.architecture()) {
             ("linux", "amd64") => Ok(Self::Amd64),
             ("linux", "arm64") => Ok(Self::Arm64),
             ("linux", "ppc64le") => Ok(Self::Ppc64le),
-            _ => Err(format!("`{platform}` is not supported; use linux/amd64, linux/arm64 or linux/ppc64le")),
+            _ => Err(ArchError::Unsupported(platform.clone())),
         }
     }
 }
 
 impl FromStr for Arch {
-    type Err = String;
+    type Err = ArchError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ArchError> {
         if text.contains(',') {
-            return Err(format!("`{text}` is several platforms; write a list, as in `[{text}]`"));
+            return Err(ArchError::Several(text.to_owned()));
         }
-        Self::try_from(&text.parse::<Platform>().map_err(|error| error.to_string())?)
+        Self::try_from(&text.parse::<Platform>()?)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::Result;
+use gpufile_oci::ParseError;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde_with::DeserializeFromStr)]
 pub struct Fingerprint(pub [u8; 20]);
@@ -16,12 +16,12 @@ impl Fingerprint {
 
 /// Also as gpg prints it, in groups.
 impl FromStr for Fingerprint {
-    type Err = String;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let mut bytes = [0; 20];
         hex::decode_to_slice(text.replace(' ', ""), &mut bytes)
-            .map_err(|_| format!("`{text}` is not a key's fingerprint of 40 hexadecimal digits"))?;
+            .map_err(|_| ParseError::new(text, "a key's fingerprint of 40 hexadecimal digits"))?;
         Ok(Self(bytes))
     }
 }

@@ -2,6 +2,7 @@
 //! Nothing here uses the network, starts a process or makes LLB.
 
 pub mod arch;
+pub mod armour;
 pub mod catalog;
 pub mod checks;
 pub mod compiled;

@@ -8,16 +8,35 @@ const MAX_TOTAL_BYTES: usize = 1 << 20;
 /// Of a message's start, and of its end.
 const QUOTED_BYTES: usize = 1000;
 
-/// `things` is a plural, such as `targets`.
-pub fn at_most(limit: usize, count: usize, things: &str) -> Result<(), String> {
-    if count > limit { Err(format!("more {things} than the limit of {limit}")) } else { Ok(()) }
+#[derive(Debug, thiserror::Error)]
+#[error("more {things} than the limit of {limit}")]
+pub struct TooMany {
+    things: &'static str,
+    limit: usize,
 }
 
-pub fn fits_in_a_value(bytes: usize) -> Result<(), String> {
-    match bytes > MAX_VALUE_BYTES {
-        true => Err(format!("is longer than {} KiB", MAX_VALUE_BYTES >> 10)),
-        false => Ok(()),
+impl From<TooMany> for String {
+    fn from(error: TooMany) -> Self {
+        error.to_string()
     }
+}
+
+/// Its text goes on from the value's name.
+#[derive(Debug, thiserror::Error)]
+pub enum TooLong {
+    #[error("is longer than {} KiB", MAX_VALUE_BYTES >> 10)]
+    Value,
+    #[error("makes all values together longer than {} MiB", MAX_TOTAL_BYTES >> 20)]
+    Total,
+}
+
+/// `things` is a plural, such as `targets`.
+pub fn at_most(limit: usize, count: usize, things: &'static str) -> Result<(), TooMany> {
+    if count > limit { Err(TooMany { things, limit }) } else { Ok(()) }
+}
+
+pub fn fits_in_a_value(bytes: usize) -> Result<(), TooLong> {
+    if bytes > MAX_VALUE_BYTES { Err(TooLong::Value) } else { Ok(()) }
 }
 
 /// How far values may grow as variables are filled in. Each can be built from earlier ones, so
@@ -28,14 +47,11 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    /// Call it before making the value. The refusal goes on from the value's name.
-    pub fn spend(&mut self, bytes: usize) -> Result<(), String> {
+    /// Call it before making the value.
+    pub fn spend(&mut self, bytes: usize) -> Result<(), TooLong> {
         fits_in_a_value(bytes)?;
         self.spent += bytes;
-        match self.is_overdrawn() {
-            true => Err(format!("makes all values together longer than {} MiB", MAX_TOTAL_BYTES >> 20)),
-            false => Ok(()),
-        }
+        if self.is_overdrawn() { Err(TooLong::Total) } else { Ok(()) }
     }
 
     pub fn is_overdrawn(&self) -> bool {

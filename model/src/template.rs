@@ -89,20 +89,25 @@ fn name_length(text: &str) -> usize {
     text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())
 }
 
-impl FromStr for Template {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+pub enum TemplateError {
+    #[error("`${{` has no closing `}}`; `$$` is a dollar sign")]
+    Unclosed,
+    #[error("`${{{0}}}` is not of the form `${{NAME}}`; defaults go under `args`")]
+    NotAName(String),
+}
 
-    fn from_str(mut text: &str) -> Result<Self, String> {
+impl FromStr for Template {
+    type Err = TemplateError;
+
+    fn from_str(mut text: &str) -> Result<Self, TemplateError> {
         let mut pieces = Vec::new();
         while let Some((before, after)) = text.split_once('$') {
             pieces.push(Piece::Text(before.into()));
             let (piece, rest) = if let Some(braced) = after.strip_prefix('{') {
-                let (name, rest) =
-                    braced.split_once('}').ok_or("`${` has no closing `}`; `$$` is a dollar sign")?;
+                let (name, rest) = braced.split_once('}').ok_or(TemplateError::Unclosed)?;
                 if !is_variable_name(name) {
-                    return Err(format!(
-                        "`${{{name}}}` is not of the form `${{NAME}}`; defaults go under `args`"
-                    ));
+                    return Err(TemplateError::NotAName(name.into()));
                 }
                 (Piece::Variable(name.into()), rest)
             } else {
@@ -136,7 +141,10 @@ mod tests {
     use super::*;
 
     fn expand(text: &str, value: &str) -> Result<String, String> {
-        text.parse::<Template>()?.substitute(|name| (name == "A").then_some(value)).finish()
+        text.parse::<Template>()
+            .map_err(|error| error.to_string())?
+            .substitute(|name| (name == "A").then_some(value))
+            .finish()
     }
 
     #[test]
@@ -155,8 +163,9 @@ mod tests {
     fn both_spellings_and_the_escape_work() {
         assert_eq!(expand("${A}b $A/c $$A $5 $", "x").unwrap(), "xb x/c $A $5 $");
         assert_eq!(expand("$Ab", "x"), Err("Ab".into()));
-        assert!(expand("${A:-y}", "x").unwrap_err().contains("defaults go under `args`"));
-        assert!(expand("${A", "x").unwrap_err().contains("no closing"));
+        let refusal = |text| expand(text, "x").unwrap_err();
+        assert_eq!(refusal("${A:-y}"), "`${A:-y}` is not of the form `${NAME}`; defaults go under `args`");
+        assert_eq!(refusal("${A"), "`${` has no closing `}`; `$$` is a dollar sign");
     }
 
     proptest! {

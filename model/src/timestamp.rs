@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use gpufile_oci::ParseError;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
@@ -26,11 +27,11 @@ impl Timestamp {
 }
 
 impl FromStr for Timestamp {
-    type Err = String;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let time = humantime::parse_rfc3339(text);
-        time.map(Self::whole_second_of).map_err(|_| format!("`{text}` is not a date such as {}", Self::EPOCH))
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let refusal = |_| ParseError::new(text, format!("a date such as {}", Self::EPOCH));
+        humantime::parse_rfc3339(text).map(Self::whole_second_of).map_err(refusal)
     }
 }
 

@@ -1,8 +1,9 @@
-//! Versions of components, as their makers number them. Package versions are in `distro`.
+//! Versions of components, as their makers number them. Package versions are in `package`.
 
 use std::fmt;
 use std::str::FromStr;
 
+use gpufile_oci::ParseError;
 use itertools::Itertools;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
@@ -40,12 +41,12 @@ impl Version {
 }
 
 impl FromStr for Version {
-    type Err = String;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let number = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
         let parts = text.strip_prefix(['v', 'V']).unwrap_or(text).split('.').map(number);
-        parts.collect::<Option<_>>().map(Self).ok_or_else(|| format!("`{text}` is not a version"))
+        parts.collect::<Option<_>>().map(Self).ok_or_else(|| ParseError::new(text, "a version"))
     }
 }
 
@@ -76,14 +77,15 @@ impl Wanted {
 }
 
 impl FromStr for Wanted {
-    type Err = String;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         match text {
             "latest" => Ok(Self::Latest),
             "distro" => Ok(Self::Distro),
-            _ => text.parse().map(Self::Prefix).map_err(|error| {
-                format!("{error}; write numbers joined by dots, as many as you want to fix, or `latest`")
+            _ => text.parse().map(Self::Prefix).map_err(|_| {
+                let hint = "write numbers joined by dots, as many as you want to fix, or `latest`";
+                ParseError::new(text, format!("a version; {hint}"))
             }),
         }
     }

@@ -1,11 +1,11 @@
 use std::fmt;
 
-use crate::Platform;
+use crate::{ImageName, Platform};
 
 /// What a named context must be called to replace an image or a stage on one platform.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ContextKey {
-    /// The short form: without Docker Hub's host, `library/` or `:latest`.
+    /// As [`ImageName::familiar`] gives it.
     pub name: String,
     /// That of the stage, which need not be the build's.
     pub platform: Platform,
@@ -14,9 +14,7 @@ pub struct ContextKey {
 impl ContextKey {
     /// The key for an image or stage in any spelling.
     pub fn new(name: &str, platform: &Platform) -> Self {
-        let name = name.strip_prefix("docker.io/").or(name.strip_prefix("index.docker.io/")).unwrap_or(name);
-        let name = name.strip_prefix("library/").filter(|rest| !rest.contains('/')).unwrap_or(name);
-        Self { name: name.strip_suffix(":latest").unwrap_or(name).to_owned(), platform: platform.clone() }
+        Self { name: ImageName::familiar(name).to_owned(), platform: platform.clone() }
     }
 }
 

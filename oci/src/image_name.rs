@@ -5,9 +5,13 @@ use std::str::FromStr;
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use crate::Digest;
+use crate::{Digest, ParseError};
 
-pub const DOCKER_HUB: &str = "docker.io";
+const DOCKER_HUB: &str = "docker.io";
+const OLD_DOCKER_HUB: &str = "index.docker.io";
+/// Where Docker Hub keeps its official images.
+const LIBRARY: &str = "library/";
+const DEFAULT_TAG: &str = "latest";
 
 /// An image reference, which prints as the user wrote it.
 #[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
@@ -20,6 +24,45 @@ pub struct ImageName {
 }
 
 impl ImageName {
+    /// As [`ImageName::qualified`], for text that is the daemon's to accept or refuse.
+    pub fn qualify(text: &str) -> String {
+        Self::unchecked(text).qualified()
+    }
+
+    /// The short form of any text: without Docker Hub's host, `library/` or `:latest`.
+    pub fn familiar(text: &str) -> &str {
+        let name = match text.split_once('/') {
+            Some((DOCKER_HUB | OLD_DOCKER_HUB, path)) => path,
+            _ => text,
+        };
+        let name = name.strip_prefix(LIBRARY).filter(|rest| !rest.contains('/')).unwrap_or(name);
+        match name.rsplit_once(':') {
+            Some((untagged, DEFAULT_TAG)) => untagged,
+            _ => name,
+        }
+    }
+
+    /// Splits the text, and fills in Docker's defaults.
+    fn unchecked(text: &str) -> Self {
+        let (name, digest) = match text.split_once('@') {
+            Some((name, digest)) => (name, Some(digest.to_owned())),
+            None => (text, None),
+        };
+        let (name, tag) = match name.rsplit_once(':') {
+            Some((name, tag)) if !tag.contains('/') => (name, Some(tag.to_owned())),
+            _ if digest.is_some() => (name, None),
+            _ => (name, Some(DEFAULT_TAG.to_owned())),
+        };
+        let (registry, path) = match name.split_once('/') {
+            Some((OLD_DOCKER_HUB, path)) => (DOCKER_HUB, path),
+            Some((host, path)) if looks_like_host(host) => (host, path),
+            _ => (DOCKER_HUB, name),
+        };
+        let library = if registry == DOCKER_HUB && !path.contains('/') { LIBRARY } else { "" };
+        let repository = format!("{library}{path}");
+        Self { written: text.to_owned(), registry: registry.to_owned(), repository, tag, digest }
+    }
+
     /// With the registry and tag spelt out, as the daemon wants it.
     pub fn qualified(&self) -> String {
         let tag = self.tag.as_ref().map(|tag| format!(":{tag}")).unwrap_or_default();
@@ -42,6 +85,10 @@ impl ImageName {
         &self.registry
     }
 
+    pub fn is_on_docker_hub(&self) -> bool {
+        self.registry == DOCKER_HUB
+    }
+
     pub fn repository(&self) -> &str {
         &self.repository
     }
@@ -62,40 +109,22 @@ impl ImageName {
 
 /// Docker's grammar, without its regular expression: compiling that takes longer than a whole `show`.
 impl FromStr for ImageName {
-    type Err = String;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (name, digest) = text.split_once('@').map_or((text, None), |(name, digest)| (name, Some(digest)));
-        let (name, tag) = match name.rsplit_once(':') {
-            Some((name, tag)) if !tag.contains('/') => (name, Some(tag)),
-            _ => (name, digest.is_none().then_some("latest")),
-        };
-        let (registry, path) = match name.split_once('/') {
-            Some(("index.docker.io", path)) => (DOCKER_HUB, path),
-            Some((host, path)) if host.contains(['.', ':']) || host == "localhost" => (host, path),
-            _ => (DOCKER_HUB, name),
-        };
-        let library = if registry == DOCKER_HUB && !path.contains('/') { "library/" } else { "" };
-        let repository = format!("{library}{path}");
-        let fault = if !is_registry(registry) {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let name = Self::unchecked(text);
+        let fault = if !is_registry(&name.registry) {
             "its registry is not `HOST` or `HOST:PORT`"
-        } else if repository.len() > 255 || !repository.split('/').all(is_path_part) {
+        } else if name.repository.len() > 255 || !name.repository.split('/').all(is_path_part) {
             "its repository can have up to 255 lower-case letters and digits, with `/`, `.`, `_` or `-` between them"
-        } else if !tag.is_none_or(is_tag) {
+        } else if !name.tag().is_none_or(is_tag) {
             "its tag can have up to 128 letters, digits and `_`, with `.` or `-` after the first"
-        } else if !digest.is_none_or(is_digest) {
+        } else if !name.digest.as_deref().is_none_or(is_digest) {
             "its digest is not `sha256:` and 64 hexadecimal digits"
         } else {
-            let [tag, digest] = [tag, digest].map(|part| part.map(str::to_owned));
-            return Ok(Self {
-                written: text.to_owned(),
-                registry: registry.to_owned(),
-                repository,
-                tag,
-                digest,
-            });
+            return Ok(name);
         };
-        Err(format!("`{text}` is not an image name: {fault}"))
+        Err(ParseError::new(text, format!("an image name: {fault}")))
     }
 }
 
@@ -105,7 +134,38 @@ impl fmt::Display for ImageName {
     }
 }
 
-pub fn is_registry(text: &str) -> bool {
+/// A registry or a folder of one, with all that is below it.
+#[derive(Debug, DeserializeFromStr)]
+pub struct RegistryFolder(String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("it is not `HOST[:PORT][/FOLDER]`, which has neither a scheme nor a tag")]
+pub struct RegistryFolderError;
+
+impl RegistryFolder {
+    pub fn holds(&self, image: &ImageName) -> bool {
+        format!("{}/{}/", image.registry.to_lowercase(), image.repository)
+            .starts_with(&format!("{}/", self.0))
+    }
+}
+
+impl FromStr for RegistryFolder {
+    type Err = RegistryFolderError;
+
+    fn from_str(text: &str) -> Result<Self, RegistryFolderError> {
+        let text = text.trim_end_matches('/').to_lowercase();
+        let mut parts = text.split('/');
+        let has_host = parts.next().is_some_and(|host| looks_like_host(host) && is_registry(host));
+        if has_host && parts.all(is_path_part) { Ok(Self(text)) } else { Err(RegistryFolderError) }
+    }
+}
+
+/// Any other first part of a name is an account on Docker Hub.
+fn looks_like_host(text: &str) -> bool {
+    text.contains(['.', ':']) || text == "localhost"
+}
+
+fn is_registry(text: &str) -> bool {
     let (host, port) = text.split_once(':').unwrap_or((text, "0"));
     let is_label = |label: &str| {
         !label.is_empty()
@@ -115,7 +175,7 @@ pub fn is_registry(text: &str) -> bool {
     host.split('.').all(is_label) && !port.is_empty() && port.chars().all(|c| c.is_ascii_digit())
 }
 
-pub fn is_path_part(text: &str) -> bool {
+fn is_path_part(text: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let is_separator = |gap: &str| matches!(gap, "." | "_" | "__") || gap.chars().all(|c| c == '-');
     text.starts_with(is_plain) && text.ends_with(is_plain) && text.split(is_plain).all(is_separator)
@@ -145,6 +205,7 @@ mod tests {
             ("localhost:5000/a/b:1", "localhost:5000/a/b:1"),
         ] {
             assert_eq!(written.parse::<ImageName>().unwrap().qualified(), qualified);
+            assert_eq!(ImageName::qualify(ImageName::familiar(qualified)), qualified);
         }
     }
 

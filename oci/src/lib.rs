@@ -9,7 +9,7 @@ mod platform;
 pub use context_key::ContextKey;
 pub use digest::Digest;
 pub use image_config::ImageConfig;
-pub use image_name::{DOCKER_HUB, ImageName, is_path_part, is_registry};
+pub use image_name::{ImageName, RegistryFolder, RegistryFolderError};
 pub use platform::Platform;
 
 /// Text that is not the value it should spell.
@@ -17,11 +17,19 @@ pub use platform::Platform;
 #[error("`{text}` is not {expected}")]
 pub struct ParseError {
     text: String,
-    expected: &'static str,
+    expected: String,
 }
 
 impl ParseError {
-    fn new(text: &str, expected: &'static str) -> Self {
-        Self { text: text.to_owned(), expected }
+    /// `expected` goes on from "is not", as `a version` does.
+    pub fn new(text: &str, expected: impl Into<String>) -> Self {
+        Self { text: text.to_owned(), expected: expected.into() }
+    }
+}
+
+/// As the message of a diagnostic.
+impl From<ParseError> for String {
+    fn from(error: ParseError) -> Self {
+        error.to_string()
     }
 }

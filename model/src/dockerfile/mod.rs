@@ -16,7 +16,7 @@ use self::instructions::{Instruction, Keyword};
 pub use self::kind::Kind;
 pub use self::recipes::{RECIPE_FILE, RecipeUse};
 use crate::diagnostic::{MAX_MISTAKES, Mistake};
-use crate::limits::at_most;
+use crate::limits::{TooMany, at_most};
 
 /// The most that any daemon passes to its own Dockerfile frontend.
 pub const MAX_BYTES: usize = 16 << 20;
@@ -93,7 +93,7 @@ impl Dockerfile {
         if mistakes.is_empty() { Ok(dockerfile) } else { Err(mistakes) }
     }
 
-    fn check_limits(&self) -> Result<(), String> {
+    fn check_limits(&self) -> Result<(), TooMany> {
         at_most(MAX_STAGES, self.stages.len(), "stages")?;
         at_most(MAX_NAMES, self.names, "global arguments and uses of `from`")
     }

@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::image_file::ImageFile;
@@ -56,15 +55,11 @@ impl Family {
         }
     }
 
-    /// What lets the image's package manager use a repository.
-    pub fn repository_files(
-        self,
-        repository: &VendorRepository,
-        armoured_key: &str,
-    ) -> Result<Vec<ImageFile>> {
+    /// What lets the image's package manager use a repository. `key` is binary OpenPGP.
+    pub fn repository_files(self, repository: &VendorRepository, key: &[u8]) -> Vec<ImageFile> {
         match self {
-            Self::Deb => deb::sources::repository_files(repository, armoured_key),
-            Self::Rpm => Ok(rpm::sources::repository_files(repository, armoured_key)),
+            Self::Deb => deb::sources::repository_files(repository, key),
+            Self::Rpm => rpm::sources::repository_files(repository, key),
         }
     }
 

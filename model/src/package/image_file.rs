@@ -32,6 +32,11 @@ impl ImageFile {
         Self::new(path, FileContents::Text(text.into()))
     }
 
+    /// The command that puts it in place, from a copy of its bytes at `source`.
+    pub fn install_command(&self, source: &str) -> [String; 6] {
+        ["install", "-D", "-m", &format!("{:o}", self.mode), source, &self.path].map(str::to_owned)
+    }
+
     pub fn bytes(&self) -> Result<Vec<u8>> {
         Ok(match &self.contents {
             FileContents::Text(text) | FileContents::Appended(text) => text.clone().into_bytes(),

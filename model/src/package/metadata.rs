@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
+use gpufile_oci::ParseError;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -123,24 +124,26 @@ impl Relation {
 
 /// Debian's syntax, `NAME[:ARCH] [(OPERATOR VERSION)]`.
 impl FromStr for Relation {
-    type Err = String;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         let (name, bound) =
             text.split_once('(').map_or((text, None), |(name, bound)| (name, Some(bound.trim())));
         let name = name.trim().split(':').next().unwrap_or_default();
         let Some(bound) = bound else { return Ok(Self::any(name)) };
         let version = bound.trim_start_matches(['<', '=', '>']);
         let operator = bound[..bound.len() - version.len()].parse().ok().zip(version.strip_suffix(')'));
-        let (operator, version) = operator.ok_or_else(|| format!("`{}` is not a dependency", text.trim()))?;
+        let (operator, version) = operator.ok_or_else(|| ParseError::new(text.trim(), "a dependency"))?;
         Ok(Self::new(name, operator, version.trim().into()))
     }
 }
 
 impl fmt::Display for Relation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)?;
-        self.bound.iter().try_for_each(|bound| write!(f, " ({} {})", bound.relation, bound.version))
+        match &self.bound {
+            Some(Bound { relation, version }) => write!(f, "{} ({relation} {version})", self.name),
+            None => f.write_str(&self.name),
+        }
     }
 }
 
@@ -155,9 +158,9 @@ impl From<Relation> for Requirement {
 }
 
 impl FromStr for Requirement {
-    type Err = String;
+    type Err = ParseError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ParseError> {
         text.split('|').map(str::parse).collect::<Result<_, _>>().map(Self)
     }
 }

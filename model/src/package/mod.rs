@@ -17,5 +17,5 @@ pub use self::metadata::{
     is_foreign_namesake,
 };
 pub use self::os_release::OsRelease;
-pub use self::query::{Query, Wish};
+pub use self::query::{InstallPurpose, Query, Wish};
 pub use self::repository::VendorRepository;

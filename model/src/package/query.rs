@@ -20,6 +20,22 @@ pub struct Query {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Wish {
     pub requirements: Vec<Requirement>,
-    /// If not, the files are wanted for a tree of their own, whatever the base has.
-    pub onto_base: bool,
+    pub purpose: InstallPurpose,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum InstallPurpose {
+    /// What our own packages or steps need.
+    Dependencies,
+    /// The recipe's `packages`.
+    UserPackages,
+    /// Files for a tree of their own, whatever the base has.
+    Sysroot,
+}
+
+impl Query {
+    pub fn requirements(&self, purpose: InstallPurpose) -> impl Iterator<Item = &Requirement> {
+        self.wishes.iter().filter(move |wish| wish.purpose == purpose).flat_map(|wish| &wish.requirements)
+    }
 }

@@ -124,7 +124,7 @@ impl Catalog {
             "borrow" => self.lenders.push(Guarded { guard, item: rest }),
             "sha256" => {
                 let (sum, path) = pair()?;
-                self.checksums.insert(path, sum.parse::<Digest>().map_err(|error| error.to_string())?);
+                self.checksums.insert(path, sum.parse::<Digest>()?);
             }
             _ => {
                 let rule = Rule::parse(keyword, rest).ok_or_else(|| format!("`{line}` is not a rule"))?;

@@ -88,7 +88,7 @@ impl Clause {
 impl Releases {
     fn parse(text: &str) -> Result<Self, String> {
         let (first, last) = text.split_once("..").unwrap_or((text, text));
-        let end = |text: &str| (!text.is_empty()).then(|| text.parse()).transpose();
+        let end = |text: &str| if text.is_empty() { Ok(None) } else { text.parse::<Version>().map(Some) };
         Ok(Self { first: end(first)?, last: end(last)? })
     }
 

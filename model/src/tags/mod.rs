@@ -20,9 +20,7 @@ use self::catalog::{CATALOG, applying};
 use self::condition::Image;
 pub use self::coverage::all;
 pub use self::hosts::older_hosts;
-pub use self::nvidia_image::{
-    RegistryFolder, may_be_rebuilt, nvidia_cuda_platform, nvidia_cuda_tag, split_nvidia_mirror,
-};
+pub use self::nvidia_image::{may_be_rebuilt, nvidia_cuda_platform, nvidia_cuda_tag, split_nvidia_mirror};
 pub use self::rebuild::{Extraction, LooseFile, Rebuild};
 pub use self::runtimes::runtimes;
 use self::tag::Tag;

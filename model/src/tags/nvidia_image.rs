@@ -1,15 +1,12 @@
 //! Which image names are NVIDIA's, and so may be rebuilt.
 
-use std::str::FromStr;
-
-use gpufile_oci::{DOCKER_HUB, ImageName, is_path_part, is_registry};
-use serde_with::DeserializeFromStr;
+use gpufile_oci::{ImageName, RegistryFolder};
 
 use crate::arch::Arch;
 
 /// Where NVIDIA itself publishes, under each name that Docker Hub has.
 const NVIDIAS_REGISTRIES: [&str; 4] =
-    [DOCKER_HUB, "registry-1.docker.io", "registry.hub.docker.com", "nvcr.io"];
+    ["docker.io", "registry-1.docker.io", "registry.hub.docker.com", "nvcr.io"];
 const NVIDIA_CUDA: [(&str, Option<Arch>); 3] = [
     ("nvidia/cuda", None),
     ("nvidia/cuda-arm64", Some(Arch::Arm64)),
@@ -44,37 +41,11 @@ pub fn split_nvidia_mirror(image: &ImageName) -> Option<(String, String)> {
 
 /// A mirror may put folders of its own in front.
 fn nvidia_cuda_repository(image: &ImageName) -> Option<(&'static str, Option<Arch>)> {
-    let is_mirror = image.registry() != DOCKER_HUB;
+    let is_mirror = !image.is_on_docker_hub();
     NVIDIA_CUDA.into_iter().find(|(name, _)| {
         let prefix = image.repository().strip_suffix(name);
         prefix.is_some_and(|prefix| prefix.is_empty() || (is_mirror && prefix.ends_with('/')))
     })
-}
-
-/// A registry or a folder of one, with all that is below it.
-#[derive(Debug, DeserializeFromStr)]
-pub struct RegistryFolder(String);
-
-impl RegistryFolder {
-    fn holds(&self, image: &ImageName) -> bool {
-        format!("{}/{}/", image.registry().to_lowercase(), image.repository())
-            .starts_with(&format!("{}/", self.0))
-    }
-}
-
-impl FromStr for RegistryFolder {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let text = text.trim_end_matches('/').to_lowercase();
-        let mut parts = text.split('/');
-        let is_host = |host: &str| is_registry(host) && (host.contains(['.', ':']) || host == "localhost");
-        if parts.next().is_some_and(is_host) && parts.all(is_path_part) {
-            Ok(Self(text))
-        } else {
-            Err("it is not `HOST[:PORT][/FOLDER]`, which has neither a scheme nor a tag")
-        }
-    }
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use gpufile_oci::ImageName;
 use serde_json::Value;
 
 use super::{ContextKey, ImageConfig, Options, git_url};
@@ -41,9 +42,7 @@ impl<'a> NamedContext<'a> {
             BuildError::new(format!("the context for `{}` must be {kinds}", key.name))
         };
         let origin = match value.split_once(':').ok_or_else(refusal)? {
-            ("docker-image", image) => {
-                Origin::Image(qualified(&ContextKey::new(image.trim_start_matches('/'), platform).name))
-            }
+            ("docker-image", image) => Origin::Image(ImageName::qualify(image.trim_start_matches('/'))),
             ("oci-layout", layout) => {
                 let (store, digest) = layout.trim_start_matches('/').split_once('@').ok_or_else(refusal)?;
                 let store = store.split_once(':').map_or(store, |(store, _tag)| store);
@@ -113,21 +112,10 @@ impl<'a> NamedContext<'a> {
 
     /// The daemon finds the image by its digest; the name only appears in logs.
     fn layout_reference(&self, digest: &Digest) -> String {
-        format!("{}@{digest}", qualified(self.key.name.split('@').next().unwrap_or_default()))
+        format!("{}@{digest}", ImageName::qualify(self.key.name.split('@').next().unwrap_or_default()))
     }
 }
 
 fn step(key: &ContextKey) -> Step {
     Step::named(format!("[context {}] load", key.name))
-}
-
-/// The reverse of what [`ContextKey`] does to a name.
-fn qualified(name: &str) -> String {
-    let registry = match name.split_once('/') {
-        Some((host, _)) if host.contains(['.', ':']) || host == "localhost" => "",
-        Some(_) => "docker.io/",
-        None => "docker.io/library/",
-    };
-    let has_version = name.rsplit('/').next().is_some_and(|last| last.contains(':'));
-    format!("{registry}{name}{}", if has_version { "" } else { ":latest" })
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use gpufile_oci::ContextKey;
+use gpufile_oci::ImageName;
 use prost::Message;
 
-use crate::{Digest, Platform, pb};
+use crate::{Digest, pb};
 
 const SCHEME: &str = "docker-image://";
 
@@ -68,12 +68,13 @@ fn split(image: &str) -> (&str, Option<Digest>) {
 }
 
 fn short_name(image: &str) -> String {
-    ContextKey::new(split(image).0, &Platform::native()).name
+    ImageName::familiar(split(image).0).to_owned()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Platform;
     use crate::llb::{Image, Step};
 
     fn pulling(image: &str) -> pb::Definition {
