@@ -31,6 +31,7 @@ pub struct Binary {
     pub skips_default_folders: bool,
     /// Each with the library that must define it.
     pub needed_versions: Vec<(String, String)>,
+    /// Those that it defines. Linkers put the file's own name first.
     pub versions: Vec<String>,
 }
 
@@ -38,7 +39,9 @@ impl Binary {
     /// None for any other file, relocatable objects and core dumps included.
     pub fn read(file: &File) -> Option<Self> {
         let header = Elf::parse_header(&window(file, 0, HEADER_BYTES)).ok()?;
-        [header::ET_EXEC, header::ET_DYN].contains(&header.e_type).then_some(())?;
+        if !matches!(header.e_type, header::ET_EXEC | header::ET_DYN) {
+            return None;
+        }
         let context = Ctx::new(header.container().ok()?, header.endianness().ok()?);
         let count = usize::from(header.e_phnum);
         let table = window(file, header.e_phoff, (count * ProgramHeader::size(context)) as u64);
@@ -104,7 +107,9 @@ impl Reader<'_> {
         binary.soname = value(dynamic::DT_SONAME).and_then(string);
         binary.needed = values(dynamic::DT_NEEDED).take(MAX_ENTRIES).filter_map(string).collect();
         binary.runpath = value(dynamic::DT_RUNPATH).and_then(string);
-        binary.rpath = value(dynamic::DT_RPATH).filter(|_| binary.runpath.is_none()).and_then(string);
+        if binary.runpath.is_none() {
+            binary.rpath = value(dynamic::DT_RPATH).and_then(string);
+        }
         binary.skips_default_folders =
             value(dynamic::DT_FLAGS_1).is_some_and(|flags| flags & dynamic::DF_1_NODEFLIB != 0);
 

@@ -174,6 +174,10 @@ impl fmt::Display for Cause {
 
 impl std::error::Error for FetchError {}
 
+pub fn cannot_keep(url: &str) -> String {
+    format!("cannot save {} on the builder", Address::from(url))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

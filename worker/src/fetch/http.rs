@@ -13,9 +13,9 @@ use ureq::http::Response;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use super::error::Cause;
+use super::error::{Cause, cannot_keep};
 use super::route::Route;
-use super::{cannot_keep, proxy, retry, trust};
+use super::{proxy, retry, trust};
 
 /// Attempts in a row that may fail without getting further.
 const ATTEMPTS: u32 = 5;

@@ -13,8 +13,7 @@ use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 
 use super::cache::checksum;
-use super::cannot_keep;
-use super::error::{Cause, FetchError};
+use super::error::{Cause, FetchError, cannot_keep};
 use crate::fs::Root;
 
 const SCHEME: &str = "file:";

@@ -1,16 +1,23 @@
 //! Users, passwords and tokens for servers. They exist only inside a step: nothing here is serialised or printed.
 
 use std::sync::LazyLock;
+use std::{fs, io};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use gpufile_model::secret::NETRC;
+use gpufile_model::secret::{NETRC, Secret};
 use gpufile_model::url::{resolved, split_userinfo, without_userinfo};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use regex::Regex;
 
-use super::read_secret;
+/// Empty if the user gave none.
+pub fn read_secret(secret: &Secret) -> Result<String> {
+    match fs::read_to_string(secret.path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        text => text.with_context(|| format!("cannot read the secret `{}`", secret.id)),
+    }
+}
 
 pub struct Login {
     /// The start of the addresses that it is for.

@@ -7,8 +7,11 @@ use anyhow::{Error, Result};
 const FIRST_PAUSE: Duration = Duration::from_millis(if cfg!(test) { 1 } else { 500 });
 /// However long a server asks for.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// Between readings of an index, whose server may be in mid-update.
+pub const INDEX_PAUSES: [Duration; 3] =
+    [FIRST_PAUSE, FIRST_PAUSE.saturating_mul(4), FIRST_PAUSE.saturating_mul(10)];
 /// Of an index whose files disagree.
-const READINGS: u32 = 3;
+const REREADINGS: usize = 2;
 
 /// After so many failures in a row.
 pub fn pause(failures: u32, asked_for: Option<Duration>) -> Duration {
@@ -17,12 +20,12 @@ pub fn pause(failures: u32, asked_for: Option<Duration>) -> Duration {
 
 /// A server that is being updated mixes an index's files from before and after.
 pub fn rereading<T>(read_index: impl Fn() -> Result<T>, may_pass: impl Fn(&Error) -> bool) -> Result<T> {
-    for reading in 1..READINGS {
+    for pause in &INDEX_PAUSES[..REREADINGS] {
         match read_index() {
             Err(error) if may_pass(&error) => eprintln!("{error:#}; reading the index again"),
             outcome => return outcome,
         }
-        std::thread::sleep(FIRST_PAUSE * reading * reading);
+        std::thread::sleep(*pause);
     }
     read_index()
 }

@@ -3,9 +3,8 @@
 use std::fmt;
 
 use gpufile_model::url::credentials::PLACEHOLDER;
-use gpufile_model::url::{Address, resolved, shown, split_query};
+use gpufile_model::url::{Address, resolved, split_query};
 
-use super::Fetcher;
 use super::error::{Cause, FetchError};
 use super::logins::Login;
 
@@ -62,19 +61,11 @@ impl Route<'_> {
     }
 }
 
-impl Fetcher {
-    /// Resolved, unless that leaves the folder whose login in the base the file needs.
-    pub fn address_to_record(&self, url: &str) -> String {
-        let as_written = self.route(url).upstream;
-        let resolved = resolved(&as_written);
-        let loses_login = self.logins.base_has(&as_written) && !self.logins.base_has(&resolved);
-        shown(if loses_login { &as_written } else { &resolved })
-    }
-}
-
 impl fmt::Display for Route<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.upstream)?;
-        self.mirror.iter().try_for_each(|mirror| write!(f, " (from {mirror})"))
+        match &self.mirror {
+            Some(mirror) => write!(f, "{} (from {mirror})", self.upstream),
+            None => write!(f, "{}", self.upstream),
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use gpufile_model::download::Download;
+use gpufile_model::template::fill;
 use gpufile_model::url::{Address, resolved};
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
@@ -71,13 +72,16 @@ fn snapshot_of(url: &str) -> Option<(&'static Snapshot, Captures<'_>)> {
 }
 
 fn expand(place: &str, groups: &Captures) -> Vec<String> {
-    let mut url = String::new();
-    groups.expand(place, &mut url);
     let minors = match groups.name("minor") {
         Some(minor) => vec![minor.as_str().to_owned()],
         None => (0..=LAST_MINOR).rev().map(|minor| minor.to_string()).collect(),
     };
-    minors.iter().map(|minor| url.replace("{minor}", minor)).dedup().collect()
+    let address = |minor: &String| {
+        let mut url = String::new();
+        groups.expand(&fill(place, &[("minor", minor)]), &mut url);
+        url
+    };
+    minors.iter().map(address).dedup().collect()
 }
 
 /// That server keeps files by their SHA-1, and knows versions by an epoch that file names leave out.

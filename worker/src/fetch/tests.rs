@@ -1,3 +1,4 @@
+use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::os::unix::fs::symlink;
@@ -5,7 +6,13 @@ use std::path::Path;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::logins::parse_netrc;
+use anyhow::Result;
+use gpufile_model::download::Download;
+use gpufile_model::site::Site;
+use gpufile_model::url::Mirrors;
+use gpufile_oci::Digest;
+
+use super::logins::{Logins, parse_netrc};
 use super::openpgp::tests::{DETACHED, FINGERPRINT, KEY, TEXT};
 use super::signed::{SignedFolder, until_consistent};
 use super::*;

@@ -7,7 +7,7 @@ use gpufile_model::secret::PRIVATE_CA;
 use gpufile_model::site::Site;
 use pem::Pem;
 
-use super::read_secret;
+use super::logins::read_secret;
 
 pub fn certificates(site: &Site) -> Result<Vec<Pem>> {
     let own = pem::parse_many(&site.ca_certificates)

@@ -1,10 +1,12 @@
 //! One file, directory or link, whatever archive it came in.
 
+use std::fmt::Debug;
 use std::fs::Metadata;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Error, anyhow};
 use serde::{Deserialize, Serialize};
 
 pub enum Kind<'a> {
@@ -88,6 +90,11 @@ impl Role {
     pub fn is_directory(&self) -> bool {
         matches!(self, Self::Directory | Self::Parent)
     }
+}
+
+/// The refusal of a device, a pipe or the like.
+pub fn special_file(name: &Path, kind: impl Debug) -> Error {
+    anyhow!("{} is a special file ({kind:?}), which a layer may not hold", name.display())
 }
 
 /// Packages write `./usr/bin/`, `usr/bin` or `/usr/bin` for the same thing.

@@ -13,6 +13,11 @@ pub const MAX_METADATA_BYTES: u64 = 32 << 20;
 const FREE_BYTES: u64 = 2 << 30;
 const MAX_RATIO: u64 = 100;
 
+pub fn check_entry_count(count: usize) -> Result<()> {
+    ensure!(count <= MAX_ENTRIES, "it has more than the {MAX_ENTRIES} entries that are allowed");
+    Ok(())
+}
+
 /// What an archive has left to use. Sizes are taken from headers, so that nothing is written in vain.
 pub struct Allowance {
     max_bytes: u64,
@@ -26,14 +31,14 @@ impl Allowance {
         Self { max_bytes, bytes: 0, entries: 0, name_bytes: 0 }
     }
 
-    pub fn for_archive(compressed_bytes: u64) -> Self {
-        Self::of_bytes(FREE_BYTES + MAX_RATIO * compressed_bytes)
+    pub fn for_archive(file: &Path) -> Result<Self> {
+        Ok(Self::of_bytes(FREE_BYTES + MAX_RATIO * file.metadata()?.len()))
     }
 
     /// `target` is a link's, or empty.
     pub fn take_entry(&mut self, name: &Path, target: &Path) -> Result<()> {
         self.entries += 1;
-        ensure!(self.entries <= MAX_ENTRIES, "it has more than the {MAX_ENTRIES} entries that are allowed");
+        check_entry_count(self.entries)?;
         for length in [name, target].map(|path| path.as_os_str().len()) {
             ensure!(length < MAX_NAME_BYTES, "it has a name of {length} bytes, which no file can have");
             self.name_bytes += length as u64;

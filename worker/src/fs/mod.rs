@@ -13,10 +13,12 @@ mod tests;
 mod writer;
 
 pub use self::decompress::decompress;
-pub use self::entry::{Access, Attributes, Kind, Listed, Owner, Role, absolute};
+pub use self::entry::{Access, Attributes, Kind, Listed, Owner, Role, absolute, special_file};
 pub use self::layout::read_layout;
-pub use self::limits::{Allowance, MAX_ENTRIES, MAX_METADATA_BYTES, MAX_NAME_BYTES};
+#[cfg(test)]
+pub use self::limits::MAX_ENTRIES;
+pub use self::limits::{Allowance, MAX_METADATA_BYTES, MAX_NAME_BYTES, check_entry_count};
 pub use self::links::{Root, under};
 pub use self::metadata::set_time;
-pub use self::tarball::{Member, check_whole_tar, read_tar};
+pub use self::tarball::{Member, check_whole_tar, read_tar, read_tar_file};
 pub use self::writer::Tree;

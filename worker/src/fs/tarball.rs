@@ -1,14 +1,15 @@
 //! Reads a tar archive that is not trusted.
 
 use std::cell::Cell;
-use std::io::{self, BufRead, Read};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Component, Path};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use tar::{EntryType, Header};
 
 use super::decompress::decompress;
-use super::entry::{Access, Attributes, Kind};
+use super::entry::{Access, Attributes, Kind, special_file};
 use super::limits::Allowance;
 
 /// For one entry's long names and PAX records, which the tar library would read whole at any size.
@@ -31,10 +32,15 @@ pub fn read_tar(
     read_members(decompress(compressed)?, allowance, visit)
 }
 
+pub fn read_tar_file(file: &Path, visit: impl FnMut(Member) -> Result<()>) -> Result<()> {
+    read_tar(BufReader::new(File::open(file)?), Allowance::for_archive(file)?, visit)
+}
+
 /// For a file that no checksum vouches for: fails unless it is an archive to its last byte.
-pub fn check_whole_tar(compressed: impl BufRead, allowance: Allowance) -> Result<()> {
-    let (mut stream, mut is_empty) = (decompress(compressed)?, true);
-    read_members(&mut stream, allowance, |_| {
+pub fn check_whole_tar(file: &Path) -> Result<()> {
+    let mut stream = decompress(BufReader::new(File::open(file)?))?;
+    let mut is_empty = true;
+    read_members(&mut stream, Allowance::for_archive(file)?, |_| {
         is_empty = false;
         Ok(())
     })?;
@@ -73,9 +79,7 @@ fn read_members(
                 EntryType::Regular | EntryType::Continuous => Kind::File(&mut entry),
                 EntryType::Symlink => Kind::Symlink(&target),
                 EntryType::Link => check_name(&target).map(|()| Kind::HardLink(&target))?,
-                other => {
-                    bail!("{} is a special file ({other:?}), which a layer may not hold", name.display())
-                }
+                other => return Err(special_file(&name, other)),
             };
             visit(Member { name: &name, kind, size, attributes })?;
         }

@@ -34,7 +34,7 @@ pub fn write(holds: &Holds, base: Root, family: Family, out: &Path) -> Result<Sc
             // The file keeps its mode, and may be a link.
             script.run(["sh", "-c", r#"cat "$0" >"$1""#, &source, &file.path]);
         } else {
-            script.run(["install", "-D", "-m", &format!("{:o}", file.mode), &source, &file.path]);
+            script.run(file.install_command(&source));
         }
     }
     Ok(script)

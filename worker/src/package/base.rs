@@ -7,6 +7,7 @@ use gpufile_model::layout::Layout;
 use gpufile_model::package::{Family, OsRelease, Record};
 use gpufile_model::problem::{Key, Problem};
 
+use super::inventory::{self, Installed};
 use super::{deb, rpm};
 use crate::fs;
 use crate::fs::Root;
@@ -23,19 +24,19 @@ impl<'a> Base<'a> {
     pub fn read(path: &'a Path) -> Result<Self> {
         let root = Root(path);
         let os = read_os_release(root);
-        // Either family can have the other's tools installed, so the distro's own word comes first.
-        let is_debian = os.id == "debian" || os.like.iter().any(|like| like == "debian");
-        let (family, installed, filters) = match (deb::database::exists(root), rpm::database::find(root)) {
-            (has_dpkg, Some(database)) if !(has_dpkg && is_debian) => {
-                (Family::Rpm, rpm::database::installed(&database)?, Vec::new())
-            }
-            (true, _) => (Family::Deb, deb::database::installed(root)?, deb::database::path_filters(root)?),
-            (false, _) => bail!(Problem::new(
+        let Some(family) = inventory::family(root, &os) else {
+            bail!(Problem::new(
                 Key::Base,
                 "the base has neither a dpkg nor an rpm database; build on Ubuntu, Debian or a RHEL-like image"
-            )),
+            ));
         };
+        let installed = inventory::records(root, family)?;
+        let filters = if family == Family::Deb { deb::database::path_filters(root)? } else { Vec::new() };
         Ok(Self { root, os, family, layout: fs::read_layout(root, filters)?, installed })
+    }
+
+    pub fn described_packages(&self) -> Result<Vec<Installed>> {
+        inventory::described(self.root, self.family)
     }
 
     pub fn omits_documentation(&self) -> bool {

@@ -1,40 +1,63 @@
-//! What the package database of any image says. One that is absent or unreadable says nothing.
+//! What an image's package database says, whichever family it is of.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use anyhow::{Context, Result};
+use gpufile_model::package::{Family, OsRelease, PackageVersion, Record};
 
-use deb822_fast::Paragraph;
-use gpufile_model::package::Record;
-
+pub use super::deb::database::files_with_optional_libraries;
 use super::{deb, rpm};
 use crate::fs::Root;
 
+const NO_RPM_DATABASE: &str = "the image has no rpm database";
+
+/// Where a package is from.
+pub struct Installed {
+    pub name: String,
+    pub version: PackageVersion,
+    pub architecture: String,
+    /// The source package, by which security advisories name it.
+    pub source: Option<String>,
+    pub maker: Option<String>,
+    pub terms: Option<Terms>,
+}
+
+/// A package's licences, in its own words.
+pub enum Terms {
+    /// An rpm's `License` tag.
+    Tag(String),
+    /// A deb's `copyright` file.
+    File(String),
+}
+
+/// None for an image without a database.
+pub fn family(root: Root, os: &OsRelease) -> Option<Family> {
+    // Either family can have the other's tools installed, so the distro's own word comes first.
+    let is_debian = os.id == "debian" || os.like.iter().any(|like| like == "debian");
+    let has_rpm = rpm::database::find(root).is_some();
+    if deb::database::exists(root) && (is_debian || !has_rpm) {
+        Some(Family::Deb)
+    } else {
+        has_rpm.then_some(Family::Rpm)
+    }
+}
+
+pub fn records(root: Root, family: Family) -> Result<Vec<Record>> {
+    match family {
+        Family::Deb => deb::database::installed(root),
+        Family::Rpm => rpm::database::installed(&rpm::database::find(root).context(NO_RPM_DATABASE)?),
+    }
+}
+
+pub fn described(root: Root, family: Family) -> Result<Vec<Installed>> {
+    match family {
+        Family::Deb => deb::database::described(root),
+        Family::Rpm => rpm::database::described(&rpm::database::find(root).context(NO_RPM_DATABASE)?),
+    }
+}
+
+/// Of both databases. One that is absent or unreadable says nothing.
 pub fn installed(root: Root) -> Vec<Record> {
-    let rpms = rpm::database::find(root).and_then(|database| rpm::database::installed(&database).ok());
-    deb::database::installed(root).into_iter().chain(rpms).flatten().collect()
-}
-
-/// The files of the debs that only recommend or suggest a library which is not installed. That is how
-/// Debian ships a minor program without its needs; an rpm requires all that its files link with.
-pub fn files_with_optional_libraries(root: Root) -> BTreeSet<PathBuf> {
-    let stanzas = deb::database::stanzas(root).unwrap_or_default();
-    let installed: BTreeSet<_> = stanzas.iter().filter_map(|stanza| stanza.get("Package")).collect();
-    let does_without = |stanza: &&Paragraph| {
-        let wishes = ["Recommends", "Suggests"].into_iter().filter_map(|field| stanza.get(field));
-        let mut names =
-            wishes.flat_map(|list| list.split(',')).filter_map(|wish| wish.split_whitespace().next());
-        names.any(|name| is_shared_library(name) && !installed.contains(name))
-    };
-    let list_of = |stanza: &Paragraph| {
-        let (name, architecture) = (stanza.get("Package")?, stanza.get("Architecture")?);
-        let read = |stem: &str| root.read(format!("/var/lib/dpkg/info/{stem}.list")).ok();
-        read(name).or_else(|| read(&format!("{name}:{architecture}")))
-    };
-    let lists: Vec<_> = stanzas.iter().filter(does_without).filter_map(list_of).collect();
-    lists.iter().flat_map(|list| list.lines()).filter_map(|file| root.resolve(Path::new(file)).ok()).collect()
-}
-
-/// Debian's policy puts the soname's number in such a package's name.
-fn is_shared_library(package: &str) -> bool {
-    package.starts_with("lib") && package.contains(|c: char| c.is_ascii_digit())
+    [Family::Deb, Family::Rpm]
+        .into_iter()
+        .flat_map(|family| records(root, family).unwrap_or_default())
+        .collect()
 }

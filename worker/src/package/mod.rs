@@ -6,9 +6,9 @@ mod base_logins;
 pub mod borrowed;
 pub mod checksums;
 mod deb;
+mod family;
 mod index;
 mod index_file;
-mod installed;
 pub mod inventory;
 mod multiarch;
 mod owners;
@@ -18,86 +18,14 @@ pub mod rpm;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
-
-use anyhow::Result;
-use gpufile_model::arch::Arch;
-use gpufile_model::package::{Family, Query, Record};
-use gpufile_model::shell::Script;
-use gpufile_model::site::Site;
-
 pub use self::base::Base;
 pub use self::base_logins::of_mounted_images;
+pub use self::deb::archive::is_deb;
 pub use self::deb::method::serve as serve_apt;
 pub use self::deb::overrides::Overrides;
+pub use self::family::{Parcel, answer, index_start, pack, read_index, register, unpack};
 pub use self::index::Index;
-pub use self::installed::{Installed, Terms};
+pub use self::inventory::{Installed, Terms};
 pub use self::query::{Answer, Listing, PassedOver};
 pub use self::receipt::{Receipt, Registration};
 pub use self::rpm::signature::check as check_rpm_signature;
-use crate::fetch;
-use crate::fetch::{Fetcher, SignedFolder};
-use crate::fs::{Root, Tree};
-
-/// Files on their way into a package of ours.
-pub struct Parcel<'a> {
-    pub record: &'a Record,
-    /// Other packages that this one stands in for.
-    pub replaces: &'a [String],
-    pub license: &'a str,
-    /// What gpufile did to the files, such as `compiled`.
-    pub made: &'a str,
-    pub arch: Arch,
-    pub root: &'a Path,
-    /// Absolute paths under `root`, of files and links.
-    pub files: &'a [String],
-}
-
-/// The packages of a vendor repository, and the key that signed its index.
-pub fn read_index(family: Family, folder: &SignedFolder, arch: Arch) -> Result<Index> {
-    match family {
-        Family::Deb => deb::index::read(folder, arch),
-        Family::Rpm => rpm::index::read(folder, arch),
-    }
-}
-
-/// The first file that is read of the repository at `url`.
-pub fn index_start(family: Family, url: &str) -> String {
-    match family {
-        Family::Deb => format!("{url}{}", deb::index::START),
-        Family::Rpm => format!("{url}{}", rpm::index::START),
-    }
-}
-
-/// Asks the real apt or dnf, which must be in this step's root, about the image at `base`.
-pub fn answer(family: Family, query: &Query, base: Root, fetcher: &Fetcher, site: &Site) -> Result<Listing> {
-    fetch::write_certificate_bundle(Path::new(query::CERTIFICATES), site)?;
-    match family {
-        Family::Deb => deb::apt::answer(query, base, fetcher),
-        Family::Rpm => rpm::dnf::answer(query, base, fetcher),
-    }
-}
-
-/// Writes a package's files into `tree`. The rest comes back: a receipt, and a package that has
-/// all of the original's metadata but none of those files' contents.
-pub fn unpack(family: Family, package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
-    match family {
-        Family::Deb => deb::unpack::unpack(package, tree),
-        Family::Rpm => rpm::unpack::unpack(package, tree),
-    }
-}
-
-pub fn pack(family: Family, parcel: &Parcel) -> Result<Vec<u8>> {
-    match family {
-        Family::Deb => deb::pack::pack(parcel),
-        Family::Rpm => rpm::pack::pack(parcel),
-    }
-}
-
-/// A script that finishes installing packages whose files are already in place.
-pub fn register(family: Family, packages: &[Registration]) -> Script {
-    match family {
-        Family::Deb => deb::register::register(packages),
-        Family::Rpm => rpm::register::register(packages),
-    }
-}

@@ -35,13 +35,8 @@ impl Base<'_> {
     /// What to ask the package manager for. To rpm a package of any architecture meets a bare name, and
     /// each also provides that name with its `%_isa`.
     pub fn native_name(&self, name: &str, arch: Arch) -> String {
-        let instruction_set = match arch {
-            Arch::Amd64 => "x86-64",
-            Arch::Arm64 => "aarch-64",
-            Arch::Ppc64le => "ppc-64",
-        };
         match self.family {
-            Family::Rpm if self.has_only_foreign(name) => format!("{name}({instruction_set})"),
+            Family::Rpm if self.has_only_foreign(name) => format!("{name}({})", arch.rpm_isa()),
             _ => name.to_owned(),
         }
     }

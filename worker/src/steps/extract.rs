@@ -1,7 +1,5 @@
 //! Unpacks one of NVIDIA's old tar archives as `tar` would have, after the packages.
 
-use std::fs::File;
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +9,7 @@ use gpufile_model::protocol::{ExtractJob, paths};
 use gpufile_model::tags::Extraction;
 
 use crate::fetch::Fetcher;
-use crate::fs::{Allowance, Attributes, Kind, Member, Role, Tree, read_tar};
+use crate::fs::{Attributes, Kind, Member, Role, Tree, read_tar_file};
 use crate::package::Receipt;
 
 pub fn run(job: &ExtractJob, fetcher: &Fetcher, out: &Path) -> Result<()> {
@@ -35,33 +33,24 @@ pub fn run(job: &ExtractJob, fetcher: &Fetcher, out: &Path) -> Result<()> {
 
 fn extract(archive: &Path, extractions: &[Extraction], tree: &mut Tree) -> Result<()> {
     let mut unused: Vec<_> = extractions.iter().collect();
-    let allowance = Allowance::for_archive(archive.metadata()?.len());
-    read_tar(
-        BufReader::new(File::open(archive)?),
-        allowance,
-        |Member { name, kind, attributes, .. }| {
-            let Some(extraction) = extractions.iter().find(|extraction| selects(extraction, name)) else {
-                return Ok(());
-            };
-            unused.retain(|other| *other != extraction);
-            let place = |name: &Path| {
-                Path::new(&extraction.to).join(name.iter().skip(extraction.strip).collect::<PathBuf>())
-            };
-            let attributes = Attributes {
-                modified: attributes.modified,
-                ..Attributes::root(attributes.access.mode & 0o777)
-            };
-            match kind {
-                // Folders are made as files need them, so that those which exist keep their modes.
-                Kind::Directory => Ok(()),
-                _ if name.iter().count() <= extraction.strip => Ok(()),
-                Kind::HardLink(original) => {
-                    tree.add(&place(name), Kind::HardLink(&place(original)), attributes)
-                }
-                other => tree.add(&place(name), other, attributes),
-            }
-        },
-    )?;
+    read_tar_file(archive, |Member { name, kind, attributes, .. }| {
+        let Some(extraction) = extractions.iter().find(|extraction| selects(extraction, name)) else {
+            return Ok(());
+        };
+        unused.retain(|other| *other != extraction);
+        let place = |name: &Path| {
+            Path::new(&extraction.to).join(name.iter().skip(extraction.strip).collect::<PathBuf>())
+        };
+        let attributes =
+            Attributes { modified: attributes.modified, ..Attributes::root(attributes.access.mode & 0o777) };
+        match kind {
+            // Folders are made as files need them, so that those which exist keep their modes.
+            Kind::Directory => Ok(()),
+            _ if name.iter().count() <= extraction.strip => Ok(()),
+            Kind::HardLink(original) => tree.add(&place(name), Kind::HardLink(&place(original)), attributes),
+            other => tree.add(&place(name), other, attributes),
+        }
+    })?;
     ensure!(unused.is_empty(), "it has nothing that matches {}", unused[0].members.join(" "));
     Ok(())
 }

@@ -13,6 +13,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use anyhow::{Context, Result, bail, ensure};
 use aws_lc_rs::digest::{self as hashes, SHA1_FOR_LEGACY_USE_ONLY, digest};
 use aws_lc_rs::signature::{self as rsa, RsaParameters, RsaPublicKeyComponents};
+use gpufile_model::armour::armour_key;
 use gpufile_model::fingerprint::Fingerprint;
 use itertools::Itertools;
 
@@ -27,7 +28,8 @@ const USER_ID: u8 = 13;
 pub struct PublicKey {
     pub fingerprint: Fingerprint,
     rsa: RsaPublicKeyComponents<Vec<u8>>,
-    packets: Vec<u8>,
+    /// The key as a binary file holds it.
+    pub packets: Vec<u8>,
 }
 
 impl PublicKey {
@@ -64,7 +66,7 @@ impl PublicKey {
     }
 
     pub fn armoured(&self) -> String {
-        encoding::armour_key(&self.packets)
+        armour_key(&self.packets)
     }
 }
 

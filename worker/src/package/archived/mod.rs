@@ -8,6 +8,7 @@ use anyhow::Result;
 use gpufile_model::arch::Arch;
 use gpufile_model::catalog::{CATALOG, DistroArchive};
 use gpufile_model::package::{FileContents, ImageFile};
+use gpufile_model::template::fill;
 use gpufile_model::url::may_hold_credentials;
 use itertools::Itertools;
 
@@ -35,9 +36,8 @@ pub fn repairs(base: &Base, arch: Arch) -> Result<Vec<ImageFile>> {
 }
 
 fn filled(text: &str, arch: Arch) -> String {
-    let section = if arch == Arch::Amd64 { "centos" } else { "altarch" };
-    let release = if arch == Arch::Amd64 { "" } else { "altarch/" };
-    text.replace("{section}", section).replace("{altarch/}", release)
+    let (section, altarch) = if arch == Arch::Amd64 { ("centos", "") } else { ("altarch", "altarch/") };
+    fill(text, &[("section", section), ("altarch/", altarch)])
 }
 
 /// Those of the base's files that change.
@@ -52,28 +52,31 @@ fn rewritten(base: &Base, arch: Arch, archive: &DistroArchive, moves: &Moves) ->
                 continue;
             }
             let old = base.root.read(&path)?;
-            let new = match archive.stock_sections.as_slice() {
-                [] if found.extension().is_some_and(|extension| extension == "sources") => {
-                    moves.in_stanzas(&old)
-                }
-                [] => moves.in_lines(&old),
-                marks => {
-                    // One change each: what follows may be another section, commented out.
-                    let repair = |section: &str| {
-                        archive.replace.iter().fold(section.to_owned(), |text, (from, to)| {
-                            text.replacen(from, &filled(to, arch), 1)
-                        })
-                    };
-                    let is_stock = |section: &str| marks.iter().any(|mark| section.contains(mark));
-                    old.split("\n[")
-                        .map(|section| if is_stock(section) { repair(section) } else { section.to_owned() })
-                        .join("\n[")
-                }
+            let new = if !archive.stock_sections.is_empty() {
+                old.split("\n[").map(|section| moved_section(section, archive, arch)).join("\n[")
+            } else if found.extension().is_some_and(|extension| extension == "sources") {
+                moves.in_stanzas(&old)
+            } else {
+                moves.in_lines(&old)
             };
-            files.extend((new != old).then(|| ImageFile::text(path.to_string_lossy(), new)));
+            if new != old {
+                files.push(ImageFile::text(path.to_string_lossy(), new));
+            }
         }
     }
     Ok(files)
+}
+
+/// One section of a `.repo` file, pointed at the archive if it is as the distro shipped it.
+fn moved_section(section: &str, archive: &DistroArchive, arch: Arch) -> String {
+    let mut text = section.to_owned();
+    if archive.stock_sections.iter().any(|mark| section.contains(mark)) {
+        for (from, to) in &archive.replace {
+            // One change each: what follows may be another section, commented out.
+            text = text.replacen(from, &filled(to, arch), 1);
+        }
+    }
+    text
 }
 
 /// The repairs as they may be recorded.

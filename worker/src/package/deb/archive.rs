@@ -12,6 +12,11 @@ use crate::fs::{Attributes, Kind, absolute};
 const MAGIC: &[u8] = b"!<arch>\n";
 const HEADER_BYTES: usize = 60;
 
+pub fn is_deb(file: &Path) -> Result<bool> {
+    let mut magic = [0; MAGIC.len()];
+    Ok(File::open(file)?.read_exact(&mut magic).is_ok() && magic == MAGIC)
+}
+
 /// Reads members in dpkg's order. The `ar` library would allocate whatever a name table claims to need.
 pub struct Reader {
     file: File,
@@ -20,9 +25,8 @@ pub struct Reader {
 
 impl Reader {
     pub fn open(package: &Path) -> Result<Self> {
+        ensure!(is_deb(package)?, "it is not a deb");
         let mut reader = Self { file: File::open(package)?, next: MAGIC.len() as u64 };
-        let mut magic = [0; MAGIC.len()];
-        ensure!(reader.file.read_exact(&mut magic).is_ok() && magic == MAGIC, "it is not a deb");
         let is_known = reader.member("debian-binary")?.fill_buf()?.starts_with(b"2.");
         ensure!(is_known, "its format is not 2, the only one that dpkg reads");
         Ok(reader)

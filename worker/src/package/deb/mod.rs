@@ -1,7 +1,7 @@
 //! Debian, Ubuntu and their kin.
 
 pub mod apt;
-mod archive;
+pub mod archive;
 mod control;
 pub mod database;
 pub mod index;
@@ -13,9 +13,10 @@ pub mod unpack;
 
 use std::str::FromStr;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Result};
 use deb822_fast::Paragraph;
 use gpufile_model::package::Record;
+use gpufile_oci::ParseError;
 use itertools::Itertools;
 
 fn field<'a>(stanza: &'a Paragraph, name: &str) -> Result<&'a str> {
@@ -24,9 +25,9 @@ fn field<'a>(stanza: &'a Paragraph, name: &str) -> Result<&'a str> {
         .with_context(|| format!("the entry for {} has no {name}", stanza.get("Package").unwrap_or("?")))
 }
 
-fn list<T: FromStr<Err = String>>(stanza: &Paragraph, fields: &[&str]) -> Result<Vec<T>> {
+fn list<T: FromStr<Err = ParseError>>(stanza: &Paragraph, fields: &[&str]) -> Result<Vec<T>> {
     let items = fields.iter().filter_map(|name| stanza.get(name)).flat_map(|value| value.split(','));
-    items.filter(|item| !item.trim().is_empty()).map(|item| item.parse().map_err(Error::msg)).collect()
+    items.filter(|item| !item.trim().is_empty()).map(|item| Ok(item.parse()?)).collect()
 }
 
 fn read_record(stanza: &Paragraph) -> Result<Record> {

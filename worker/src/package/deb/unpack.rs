@@ -28,8 +28,7 @@ pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
         included: Vec::new(),
         checksums: (!has_checksums).then(IndexMap::new),
     };
-    let allowance = Allowance::for_archive(package.metadata()?.len());
-    read_tar(members.member("data.tar")?, allowance, |member| split.add(member))?;
+    read_tar(members.member("data.tar")?, Allowance::for_archive(package)?, |member| split.add(member))?;
 
     if let Some(checksums) = &split.checksums {
         let line = |(path, checksum): (&PathBuf, &String)| {

@@ -10,6 +10,7 @@ use rusqlite::Connection;
 
 use super::berkeley::{COUNTER_KEY, Database};
 use crate::fs::Root;
+use crate::package::inventory::{Installed, Terms};
 use crate::package::multiarch;
 
 const DNF_SETTINGS: [&str; 2] = ["/etc/dnf/dnf.conf", "/etc/yum.conf"];
@@ -30,7 +31,21 @@ pub fn installed(database: &Path) -> Result<Vec<Record>> {
     Ok(multiarch::records(packages(database)?.into_iter().map(with_architecture).collect()))
 }
 
-pub fn packages(database: &Path) -> Result<Vec<rpmdb::Package>> {
+pub fn described(database: &Path) -> Result<Vec<Installed>> {
+    let stated = |text: String| Some(text).filter(|text| !text.is_empty());
+    let describe = |package: rpmdb::Package| Installed {
+        version: version(&package),
+        name: package.name,
+        architecture: package.arch,
+        source: stated(package.source_rpm),
+        maker: stated(package.vendor),
+        terms: stated(package.license).map(Terms::Tag),
+    };
+    // rpm keeps trusted keys as packages.
+    Ok(packages(database)?.into_iter().filter(|package| package.name != "gpg-pubkey").map(describe).collect())
+}
+
+fn packages(database: &Path) -> Result<Vec<rpmdb::Package>> {
     let folder = tempfile::tempdir()?;
     let copy = folder.path().join("rpmdb.sqlite");
     if let Some(headers) = berkeley_headers(database)? {
@@ -66,7 +81,7 @@ fn write_sqlite(path: &Path, headers: &[Vec<u8>]) -> Result<()> {
     Ok(database.execute_batch("COMMIT")?)
 }
 
-pub fn version(package: &rpmdb::Package) -> PackageVersion {
+fn version(package: &rpmdb::Package) -> PackageVersion {
     super::version(&package.epoch.to_string(), &package.version, &package.release)
 }
 

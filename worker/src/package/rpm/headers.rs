@@ -1,10 +1,11 @@
-//! Reads what comes before an rpm's payload, and checks its framing, which the rpm library takes on trust.
+//! The framing of rpm's headers, which the rpm library takes on trust.
 
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
+use rpm::IndexTag;
 
-use crate::fs::{MAX_ENTRIES, MAX_METADATA_BYTES};
+use crate::fs::{MAX_METADATA_BYTES, check_entry_count};
 
 const LEAD_BYTES: usize = 96;
 const LEAD_MAGIC: [u8; 4] = [0xed, 0xab, 0xee, 0xdb];
@@ -38,15 +39,23 @@ fn take_header(input: &mut impl Read, bytes: &mut Vec<u8>) -> Result<()> {
     // Values that overlap could each cost as much memory as the whole header.
     let mut unclaimed = size;
     for [tag, kind, offset, count] in index.chunks(ROW_BYTES).map(numbers) {
-        ensure!(
-            kind == BINARY || count <= MAX_ENTRIES,
-            "it has more than the {MAX_ENTRIES} entries that are allowed"
-        );
+        if kind != BINARY {
+            check_entry_count(count)?;
+        }
         let length = values.get(offset..).and_then(|rest| value_length(kind, count, rest));
         let left = length.and_then(|length| unclaimed.checked_sub(length));
         unclaimed = left.with_context(|| format!("its header is damaged at tag {tag}"))?;
     }
     Ok(())
+}
+
+/// A 32-bit value in a header as a database stores it, which starts at the count of rows and the size.
+pub fn stored_number(header: &mut [u8], tag: IndexTag) -> Option<&mut [u8; 4]> {
+    let rows = u32::from_be_bytes(*header.first_chunk()?) as usize;
+    let (index, values) = header.get_mut(8..)?.split_at_mut_checked(rows * ROW_BYTES)?;
+    let [_, _, offset, _] =
+        index.chunks(ROW_BYTES).map(numbers).find(|[found, ..]| *found == tag as usize)?;
+    values.get_mut(offset..)?.first_chunk_mut()
 }
 
 fn numbers(row: &[u8]) -> [usize; 4] {

@@ -4,7 +4,7 @@ pub mod berkeley;
 mod cpio;
 pub mod database;
 pub mod dnf;
-mod headers;
+pub mod headers;
 pub mod index;
 pub mod pack;
 pub mod register;

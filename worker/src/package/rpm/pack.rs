@@ -1,16 +1,14 @@
 //! Makes an rpm of files that we package ourselves.
 
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use goblin::elf::Elf;
-use goblin::elf::symver::VER_FLG_BASE;
-use gpufile_model::arch::Arch;
 use gpufile_model::package::{Operator, Relation};
 use rpm::{BuildConfig, CompressionType, Dependency, FileOptions, PackageBuilder};
 
+use crate::elf::Binary;
 use crate::fs::under;
 use crate::package::Parcel;
 
@@ -23,7 +21,7 @@ pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
     builder
         .using_config(BuildConfig::v4().source_date(0u32).compression(CompressionType::None))
         .release(release);
-    builder.provides(Dependency::eq(format!("{}({})", record.name, isa(*arch)), record.version.as_str()));
+    builder.provides(Dependency::eq(format!("{}({})", record.name, arch.rpm_isa()), record.version.as_str()));
     for provided in &record.provides {
         builder.provides(dependency(provided));
     }
@@ -37,13 +35,12 @@ pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
             builder.with_symlink(FileOptions::symlink(file, fs::read_link(source)?.to_string_lossy()))?;
             continue;
         }
-        let contents = fs::read(source)?;
-        for library in provided_libraries(&contents) {
+        for library in provided_libraries(&File::open(&source)?) {
             builder.provides(Dependency::any(library));
         }
         let options = FileOptions::new(file).permissions((metadata.permissions().mode() & 0o777) as u16);
         builder.with_file_contents(
-            contents,
+            fs::read(source)?,
             if file.starts_with("/etc/") { options.config().noreplace() } else { options },
         )?;
     }
@@ -59,21 +56,24 @@ fn dependency(relation: &Relation) -> Dependency {
     }
 }
 
-fn isa(arch: Arch) -> &'static str {
-    match arch {
-        Arch::Amd64 => "x86-64",
-        Arch::Arm64 => "aarch-64",
-        Arch::Ppc64le => "ppc-64",
-    }
+/// The names by which the distro's packages ask for a library and its symbol versions.
+fn provided_libraries(file: &File) -> Vec<String> {
+    let Some(Binary { soname: Some(soname), versions, .. }) = Binary::read(file) else { return Vec::new() };
+    let symbol_versions = versions.iter().skip(1).map(String::as_str);
+    [""].into_iter().chain(symbol_versions).map(|version| format!("{soname}({version})(64bit)")).collect()
 }
 
-/// The names by which the distro's packages ask for a library and its symbol versions.
-fn provided_libraries(contents: &[u8]) -> Vec<String> {
-    let Ok(elf) = Elf::parse(contents) else { return Vec::new() };
-    let Some(soname) = elf.soname else { return Vec::new() };
-    let definitions =
-        elf.verdef.iter().flat_map(|section| section.iter()).filter(|d| d.vd_flags & VER_FLG_BASE == 0);
-    let versions =
-        definitions.filter_map(|definition| elf.dynstrtab.get_at(definition.iter().next()?.vda_name));
-    [""].into_iter().chain(versions).map(|version| format!("{soname}({version})(64bit)")).collect()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_library_provides_its_soname_and_its_symbol_versions() {
+        let maps = fs::read_to_string("/proc/self/maps").unwrap();
+        let libc = maps.split_whitespace().find(|word| word.ends_with("/libc.so.6")).unwrap();
+        let provided = provided_libraries(&File::open(libc).unwrap());
+        assert_eq!(provided[0], "libc.so.6()(64bit)");
+        assert!(provided.contains(&"libc.so.6(GLIBC_2.17)(64bit)".to_owned()));
+        assert!(provided[1..].iter().all(|name| name.starts_with("libc.so.6(GLIBC_")), "{provided:?}");
+    }
 }

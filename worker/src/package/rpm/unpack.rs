@@ -11,8 +11,7 @@ use rpm::{FileEntry, FileFlags, FileType, IndexTag, PackageMetadata, ScriptletFl
 
 use super::cpio::{Payload, Record};
 use super::headers;
-use crate::fs::decompress;
-use crate::fs::{Allowance, Attributes, Kind, Tree, absolute, under};
+use crate::fs::{Allowance, Attributes, Kind, Tree, absolute, decompress, special_file, under};
 use crate::package::checksums;
 use crate::package::receipt::{Configuration, ForRpm, Moment, Receipt, Scriptlet};
 
@@ -21,7 +20,7 @@ pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
     let headers = headers::read(&mut file)?;
     let metadata = PackageMetadata::parse(&mut headers.as_slice())?;
     let entries = metadata.get_file_entries()?;
-    let mut allowance = Allowance::for_archive(package.metadata()?.len());
+    let mut allowance = Allowance::for_archive(package)?;
     entries.iter().try_for_each(|entry| allowance.take_entry(&entry.path(), link_target(entry)))?;
     let files = Files { inodes: inodes(&metadata, &entries), entries };
     files.unpack(Payload(decompress(file)?), allowance, tree)?;
@@ -82,18 +81,19 @@ impl Files<'_> {
                 FileType::Regular if is_last => entry.size() as u64,
                 FileType::SymbolicLink => stated_size.unwrap_or(link_target(entry).as_os_str().len() as u64),
                 FileType::Regular | FileType::Dir => 0,
-                other => {
-                    bail!("{} is a special file ({other:?}), which a layer may not hold", name.display())
-                }
+                other => return Err(special_file(&name, other)),
             };
             let size = stated_size.unwrap_or(expected_size);
             ensure!(size == expected_size, "its header and payload differ on the size of {}", name.display());
             allowance.take_bytes(&name, size)?;
             names.entry(inode).or_default().push(name);
-            let names = is_last.then(|| names.remove(inode)).flatten().unwrap_or_default();
+            let names = if is_last { names.remove(inode).unwrap_or_default() } else { Vec::new() };
             payload.contents(size, |contents| write(entry, names, contents, tree))?;
         }
-        missing.keys().next().map_or(Ok(()), |path| bail!("its payload lacks {}", path.display()))
+        if let Some(path) = missing.keys().next() {
+            bail!("its payload lacks {}", path.display());
+        }
+        Ok(())
     }
 
     fn configuration(&self, tree: &Tree) -> Result<BTreeMap<String, Configuration>> {

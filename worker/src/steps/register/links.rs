@@ -25,19 +25,10 @@ impl<'a> Links<'a> {
     /// Without a `cuda` of the stack's, the base's toolkit stays in place.
     pub fn new(below: Root<'a>, cuda: Option<&Version>) -> Self {
         let of_base = || Some(cuda_home::linked_home(below)?.to_str()?.to_owned());
-        let mut links =
-            Self { below, home: cuda.map(toolkit::home).or_else(of_base), series: BTreeSet::new() };
-        let targets = links.names().into_iter().filter_map(|link| below.resolve(link).ok());
-        links.series = targets.filter_map(|folder| toolkit::series_at(&folder)).collect();
-        links
-    }
-
-    fn own_series(&self) -> Option<Version> {
-        toolkit::series_at(Path::new(self.home.as_ref()?))
-    }
-
-    fn names(&self) -> Vec<String> {
-        [LINK.to_owned()].into_iter().chain(self.own_series().as_ref().map(toolkit::major_link)).collect()
+        let home = cuda.map(toolkit::home).or_else(of_base);
+        let links = home.as_deref().map(toolkit::links_to).unwrap_or_default();
+        let series = links.iter().filter_map(|link| toolkit::series_at(&below.resolve(link).ok()?)).collect();
+        Self { below, home, series }
     }
 
     pub fn add(&mut self, receipt: &Receipt) {
@@ -49,15 +40,15 @@ impl<'a> Links<'a> {
     pub fn make_way(&self) -> Script {
         let is_folder = under(self.below.0, Path::new(LINK)).symlink_metadata().is_ok_and(|it| it.is_dir());
         let is_toolkit = cuda_home::linked_home(self.below).is_some() || self.below.find(COMPILER).is_some();
-        self.home
-            .as_deref()
-            .filter(|_| is_folder && !is_toolkit)
-            .map_or_else(Script::new, toolkit::merge_into)
+        match &self.home {
+            Some(home) if is_folder && !is_toolkit => toolkit::merge_into(home),
+            _ => Script::new(),
+        }
     }
 
     pub fn take_back(&self) -> Script {
         let Some(home) = &self.home else { return Script::new() };
-        let mut script = toolkit::lead(&self.names(), home);
+        let mut script = toolkit::lead(home);
         script.run_then(["test", "-e", LINK], "||").run_then(["test", "!", "-d", home], "||");
         script.run(["ln", "-s", "--", home, LINK]);
         script
@@ -65,7 +56,9 @@ impl<'a> Links<'a> {
 
     /// The loader finds another series only through the links, so it is told of each, after the image's own.
     pub fn loader_settings(&self) -> Vec<ImageFile> {
-        let Some(own) = self.own_series() else { return Vec::new() };
+        let Some(own) = self.home.as_deref().map(Path::new).and_then(toolkit::series_at) else {
+            return Vec::new();
+        };
         let file = |other: &Version| {
             let folders = format!("{}/lib64\n{}/lib64\n", toolkit::home(&own), toolkit::home(other));
             ImageFile::text(format!("/etc/ld.so.conf.d/000_cuda-{other}.conf"), folders)

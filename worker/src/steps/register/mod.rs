@@ -65,19 +65,12 @@ fn finish(links: &BTreeMap<String, String>, files: &[ImageFile], out: &Path) -> 
         script.run_then(["test", "-e", link], "||").run(["ln", "-sfn", "--", target, link]);
     }
     for (number, file) in files.iter().enumerate() {
+        if matches!(file.contents, FileContents::Appended(_)) {
+            continue;
+        }
         fs::write(out.join(number.to_string()), file.bytes()?)?;
         let source = format!("{}/{number}", paths::IN_IMAGE_FILES);
-        match file.contents {
-            FileContents::Appended(_) => continue,
-            _ => script.run_then(["test", "-e", &file.path], "||").run([
-                "install",
-                "-D",
-                "-m",
-                &format!("{:o}", file.mode),
-                &source,
-                &file.path,
-            ]),
-        };
+        script.run_then(["test", "-e", &file.path], "||").run(file.install_command(&source));
     }
     Ok(script)
 }

@@ -21,7 +21,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use gpufile_model::arch::Arch;
 use gpufile_model::download::Download;
-use gpufile_model::package::{Operator, PackageFile, Query, Wish};
+use gpufile_model::package::{InstallPurpose, Operator, PackageFile, Query, Wish};
 use gpufile_model::protocol::paths;
 use gpufile_model::protocol::paths::INDEXES;
 use gpufile_model::url::without_logins;
@@ -139,7 +139,8 @@ fn grant(wish: &Wish, arch: Arch, fetcher: &Fetcher) -> Result<Answer> {
         return Ok(Ok(Vec::new()));
     }
     let options = ["satisfy", "--quiet", "--yes", "--print-uris", "--no-remove", "--allow-downgrades", "--"];
-    let installed = wish.onto_base.then(|| format!("--option=Dir::State::status={STATUS}"));
+    let is_onto_base = wish.purpose != InstallPurpose::Sysroot;
+    let installed = is_onto_base.then(|| format!("--option=Dir::State::status={STATUS}"));
     let Output { status, stdout, stderr } =
         apt("apt-get").args(installed).args(options).arg(wish.requirements.iter().join(", ")).output()?;
     // apt knows no credentials of the base, and its addresses must stay whole.

@@ -32,14 +32,11 @@ use self::script::{Granted, Job, Reply};
 use self::settings::{Repository, Settings};
 pub use self::settings::{Repository as DnfRepository, Settings as DnfSettings};
 use super::database;
-use crate::fetch::{FetchError, Fetcher};
+use crate::fetch::{FetchError, Fetcher, INDEX_PAUSES};
 use crate::fs::Root;
 use crate::package::base;
 use crate::package::query::{Answer, Listing, PassedOver};
 use crate::parallel;
-
-/// Between readings of the indexes. dnf itself tries again only at once.
-const PAUSES: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(5)];
 
 struct Lister<'a> {
     base: Root<'a>,
@@ -113,7 +110,8 @@ impl<'a> Lister<'a> {
                 self.pass_over_culprit(error)?;
             }
         }
-        let mut pauses = PAUSES.into_iter();
+        // dnf itself tries again only at once.
+        let mut pauses = INDEX_PAUSES.into_iter();
         loop {
             let repositories = self.in_use.iter().map(|(id, used)| (*id, &used.routed.options)).collect();
             let Settings { variables, main, .. } = self.settings;

@@ -1,4 +1,4 @@
-//! Runs the Python that drives the toolchain's dnf.
+//! Runs the Python that drives the toolchain's dnf. `python/contract.py` has its side of these types.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -17,8 +17,9 @@ use super::variables::Variables;
 use crate::fetch::{proxy_variables, with_sealed};
 use crate::package::query::{CERTIFICATES, run_logged};
 
-const MODULES: [(&str, &str); 4] = [
+const MODULES: [(&str, &str); 5] = [
     ("__main__.py", include_str!("python/__main__.py")),
+    ("contract.py", include_str!("python/contract.py")),
     ("grant.py", include_str!("python/grant.py")),
     ("own_packages.py", include_str!("python/own_packages.py")),
     ("repositories.py", include_str!("python/repositories.py")),
@@ -26,13 +27,22 @@ const MODULES: [(&str, &str); 4] = [
 
 #[derive(Serialize)]
 pub struct Job<'a> {
-    #[serde(flatten)]
     pub query: &'a Query,
     pub root: &'a Path,
     pub variables: &'a Variables,
     pub main: &'a Options,
     /// By id, in the base's order.
     pub repositories: Vec<(&'a str, &'a Options)>,
+}
+
+#[derive(Serialize)]
+struct Input<'a> {
+    #[serde(flatten)]
+    job: &'a Job<'a>,
+    arch: &'a str,
+    cache: &'a str,
+    certificates: &'a str,
+    scratch: &'a Path,
 }
 
 #[derive(Deserialize)]
@@ -55,12 +65,11 @@ impl Job<'_> {
         let folder = tempfile::tempdir()?;
         let (job, reply) = (folder.path().join("job.json"), folder.path().join("reply.json"));
         MODULES.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
-        let mut fields = serde_json::to_value(self)?;
-        fields["arch"] = self.query.arch.rpm().into();
-        fields["cache"] = INDEXES.into();
-        fields["certificates"] = CERTIFICATES.into();
-        fields["scratch"] = serde_json::to_value(folder.path())?;
-        fs::write(&job, fields.to_string())?;
+        let arch = self.query.arch.rpm();
+        let input =
+            Input { job: self, arch, cache: INDEXES, certificates: CERTIFICATES, scratch: folder.path() };
+        // As a value, so that dnf takes each section's options in the order of their names.
+        fs::write(&job, serde_json::to_value(input)?.to_string())?;
         with_sealed(Path::new(INDEXES), || {
             let mut dnf = Command::new("python3");
             dnf.arg("-B").args([folder.path(), &reply]).envs(proxy_variables()?).stdin(File::open(job)?);

@@ -1,4 +1,4 @@
-"""Reads a `Job` of `script.rs` on standard input, and writes its `Reply` to the file that is named."""
+"""Reads an `Input` on standard input, and writes its `Reply` to the file that is named."""
 
 import json
 import sys
@@ -6,12 +6,13 @@ from pathlib import Path
 
 import dnf
 
+from contract import Reply
 from grant import grant
-from repositories import Json, UnreadError
+from repositories import UnreadError
 
 
 def main() -> None:
-    reply: Json
+    reply: Reply
     try:
         reply = {"granted": grant(json.load(sys.stdin))}
     except UnreadError as error:

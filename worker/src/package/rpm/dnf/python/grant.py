@@ -3,8 +3,9 @@
 import dnf
 import hawkey
 
+from contract import Answer, Granted, Input, Listed, Wish
 from own_packages import OWN_REPO, offer_own_packages, wish_name
-from repositories import Base, Json, fill, open_base
+from repositories import Base, fill, open_base
 
 
 def newest(base: dnf.Base, name: str, arch: str) -> list[dnf.package.Package]:
@@ -12,17 +13,17 @@ def newest(base: dnf.Base, name: str, arch: str) -> list[dnf.package.Package]:
     return list(candidates.latest())[:1]
 
 
-def borrow_provides(job: Json) -> None:
+def borrow_provides(job: Input) -> None:
     """What is not compiled yet is taken to provide what the distro's package of that name does."""
     with open_base(job) as base:
         fill(base)
-        for record in job["ours"]:
-            if record["name"] in job["uncompiled"]:
+        for record in job["query"]["ours"]:
+            if record["name"] in job["query"]["uncompiled"]:
                 for package in newest(base, record["name"], job["arch"]):
                     record["provides"] += [{"name": str(name)} for name in package.provides if ".so" in str(name)]
 
 
-def listed(package: dnf.package.Package, arch: str) -> Json:
+def listed(package: dnf.package.Package, arch: str) -> Listed:
     kind, checksum = package.chksum
     return {
         "name": package.name if package.arch in (arch, "noarch") else f"{package.name}:{package.arch}",
@@ -35,11 +36,12 @@ def listed(package: dnf.package.Package, arch: str) -> Json:
     }
 
 
-def grant_onto_base(base: dnf.Base, index: int, job: Json) -> Json:
+def grant_onto_base(base: dnf.Base, index: int, job: Input) -> Answer:
     arch = job["arch"]
     base.reset(goal=True)
-    gone = set(job["remove"]) - {record["name"] for record in job["ours"]}
-    needed = {first["name"] for first, *_ in job["wishes"][0]["requirements"]}
+    gone = set(job["query"]["remove"]) - {record["name"] for record in job["query"]["ours"]}
+    dependencies = [wish for wish in job["query"]["wishes"] if wish["purpose"] == "dependencies"]
+    needed = {first["name"] for wish in dependencies for first, *_ in wish["requirements"]}
     for package in base.sack.query().installed().filter(name=sorted(gone)):
         # Removing a package also rules out every other of its name.
         if package.name in needed:
@@ -55,7 +57,7 @@ def grant_onto_base(base: dnf.Base, index: int, job: Json) -> Json:
     return {"Ok": [listed(package, arch) for package in base.transaction.install_set if package.reponame != OWN_REPO]}
 
 
-def grant_alone(base: dnf.Base, wish: Json, job: Json) -> Json:
+def grant_alone(base: dnf.Base, wish: Wish, job: Input) -> Answer:
     packages = set()
     for alternatives in wish["requirements"]:
         found = [package for relation in alternatives for package in newest(base, relation["name"], job["arch"])]
@@ -65,32 +67,32 @@ def grant_alone(base: dnf.Base, wish: Json, job: Json) -> Json:
     return {"Ok": [listed(package, job["arch"]) for package in packages]}
 
 
-def hide_namesakes(base: dnf.Base, job: Json) -> None:
-    names = [record["name"] for record in job["ours"]]
+def hide_namesakes(base: dnf.Base, job: Input) -> None:
+    names = [record["name"] for record in job["query"]["ours"]]
     # An earlier build's rdma-core or UCX stays too, unless this one replaces it.
     earlier = base.sack.query().installed().filter(release="1.gpufile")
-    names += [package.name for package in earlier if package.name not in job["remove"]]
+    names += [package.name for package in earlier if package.name not in job["query"]["remove"]]
     base.sack.add_excludes(base.sack.query().available().filter(name=names, reponame__neq=OWN_REPO))
 
 
-def grant_all(base: dnf.Base, job: Json) -> list[Json]:
+def grant_all(base: dnf.Base, job: Input) -> list[Answer]:
     return [
-        grant_onto_base(base, index, job) if wish["onto_base"] else grant_alone(base, wish, job)
-        for index, wish in enumerate(job["wishes"])
+        grant_onto_base(base, index, job) if wish["purpose"] != "sysroot" else grant_alone(base, wish, job)
+        for index, wish in enumerate(job["query"]["wishes"])
     ]
 
 
-def may_lack_a_file(base: dnf.Base, answer: Json, arch: str) -> bool:
+def may_lack_a_file(base: dnf.Base, answer: Answer, arch: str) -> bool:
     """A package that needs a file which nothing seems to have is refused, or gives way to an older one."""
     return "Err" in answer or any(
         package.evr != chosen["version"] for chosen in answer["Ok"] for package in newest(base, chosen["name"], arch)
     )
 
 
-def any_candidate_lacks_a_file(base: dnf.Base, job: Json) -> bool:
+def any_candidate_lacks_a_file(base: dnf.Base, job: Input) -> bool:
     """Such a package also gives way to one of another name, which the answer does not show."""
     packages = base.sack.query().apply()
-    wishes = [wish_name(index) for index, wish in enumerate(job["wishes"]) if wish["onto_base"]]
+    wishes = [wish_name(index) for index, wish in enumerate(job["query"]["wishes"]) if wish["purpose"] != "sysroot"]
     candidates, seen = list(packages.filter(name=wishes)), set[str]()
     while candidates:
         for need in candidates.pop().requires:
@@ -105,7 +107,7 @@ def any_candidate_lacks_a_file(base: dnf.Base, job: Json) -> bool:
     return False
 
 
-def grant_with_least_reading(base: Base, job: Json) -> list[Json]:
+def grant_with_least_reading(base: Base, job: Input) -> list[Answer]:
     hide_namesakes(base, job)
     if not any_candidate_lacks_a_file(base, job):
         answers = grant_all(base, job)
@@ -116,8 +118,8 @@ def grant_with_least_reading(base: Base, job: Json) -> list[Json]:
     return grant_all(base, job)
 
 
-def grant(job: Json) -> Json:
-    if job["uncompiled"]:
+def grant(job: Input) -> Granted:
+    if job["query"]["uncompiled"]:
         borrow_provides(job)
     with open_base(job) as base:
         offer_own_packages(base, job)

@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import dnf
 
-from repositories import Json
+from contract import Input, Record, Relation
 
 OWN_REPO = "gpufile"
 FLAGS = {"<<": "LT", "<=": "LE", "=": "EQ", ">=": "GE", ">>": "GT"}
@@ -19,8 +19,8 @@ def version_attributes(version: str) -> str:
     return f"{attributes} rel={quoteattr(release)}" if release else attributes
 
 
-def entries(relations: list[Json]) -> str:
-    def bound(relation: Json) -> str:
+def entries(relations: list[Relation]) -> str:
+    def bound(relation: Relation) -> str:
         if "version" not in relation:
             return ""
         return f' flags="{FLAGS[relation["relation"]]}" {version_attributes(relation["version"])}'
@@ -28,11 +28,11 @@ def entries(relations: list[Json]) -> str:
     return "".join(f"<rpm:entry name={quoteattr(relation['name'])}{bound(relation)}/>" for relation in relations)
 
 
-def exactly(record: Json) -> Json:
+def exactly(record: Record) -> Relation:
     return {"name": record["name"], "relation": "=", "version": record["version"]}
 
 
-def describe(record: Json, arch: str, requires: list[Json]) -> str:
+def describe(record: Record, arch: str, requires: list[Relation]) -> str:
     return (
         f'<package type="rpm"><name>{escape(record["name"])}</name><arch>{arch}</arch>'
         f'<version {version_attributes(record["version"])}/><location href="none"/><format>'
@@ -45,11 +45,11 @@ def wish_name(index: int) -> str:
     return f"wanted-{index}"
 
 
-def offer_own_packages(base: dnf.Base, job: Json) -> None:
-    ours = [exactly(record) for record in job["ours"]]
-    packages = [describe(record, job["arch"], []) for record in job["ours"]]
-    for index, wish in enumerate(job["wishes"]):
-        record = {"name": wish_name(index), "version": "1-1", "provides": []}
+def offer_own_packages(base: dnf.Base, job: Input) -> None:
+    ours = [exactly(record) for record in job["query"]["ours"]]
+    packages = [describe(record, job["arch"], []) for record in job["query"]["ours"]]
+    for index, wish in enumerate(job["query"]["wishes"]):
+        record: Record = {"name": wish_name(index), "version": "1-1", "provides": []}
         packages.append(describe(record, job["arch"], ours + [first for first, *_ in wish["requirements"]]))
     primary = f'<metadata packages="{len(packages)}">{"".join(packages)}</metadata>'.encode()
     folder = Path(job["scratch"], "own-packages")

@@ -2,19 +2,18 @@
 
 import contextlib
 import sys
-from typing import Any
 
 import dnf
 import hawkey
 
-Json = dict[str, Any]
+from contract import Input, Unread
 
 # They name files of the base, and the steps that download packages would not have them.
 TLS_FILES = {f"{prefix}ssl{file}" for prefix in ("", "proxy_") for file in ("cacert", "clientcert", "clientkey")}
 
 
 class UnreadError(Exception):
-    def __init__(self, indexes: list[Json]) -> None:
+    def __init__(self, indexes: list[Unread]) -> None:
         super().__init__()
         self.indexes = indexes
 
@@ -53,7 +52,7 @@ def configure(section: dnf.conf.config.BaseConfig, name: str, options: dict[str,
                 print(f"dnf: the value of `{option}` in [{name}] is not valid, and is ignored", file=sys.stderr)
 
 
-def open_base(job: Json) -> Base:
+def open_base(job: Input) -> Base:
     # Left to make its own settings, dnf would look for a release in the toolchain's database.
     conf = dnf.conf.Conf()
     base = Base(conf)
@@ -80,7 +79,7 @@ def open_base(job: Json) -> Base:
 
 
 def fill(base: Base) -> None:
-    unread = []
+    unread: list[Unread] = []
     for repo in base.repos.iter_enabled():
         # It stays there when the base's own folder changes.
         repo.basecachedir = base.conf.cachedir
