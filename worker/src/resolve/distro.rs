@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use gpufile_model::catalog::{CATALOG, DistroPackages, PerFamily};
 use gpufile_model::component::Component;
 use gpufile_model::flavor::Flavor;
+use gpufile_model::package::InstallPurpose::{Dependencies, Sysroot, UserPackages};
 use gpufile_model::package::{PackageFile, Query, Record, Relation, Requirement, Wish};
 use gpufile_model::problem::{Key, Problem, Warned};
 use gpufile_model::protocol::Needs;
@@ -118,8 +119,9 @@ pub fn needs_of(
     for wanted in chain(&mut before, &mut after).flat_map(|requirement| &mut requirement.0) {
         wanted.name = base.native_name(&wanted.name, stack.platform);
     }
-    let wishes = [(before, true), (after, true), (sysroot.into_iter().cloned().collect(), false)]
-        .map(|(requirements, onto_base)| Wish { requirements, onto_base });
+    let wishes =
+        [(before, Dependencies), (after, UserPackages), (sysroot.into_iter().cloned().collect(), Sysroot)]
+            .map(|(requirements, purpose)| Wish { requirements, purpose });
     let ours = ours.iter().map(|record| Record { requires: Vec::new(), ..record.clone() }).collect();
     let query = Query { arch: stack.platform, ours, uncompiled, remove, wishes: wishes.into() };
     Ok(Some(Needs { family, distro: base.os.to_string(), query, demanded }))
@@ -188,7 +190,7 @@ fn granted(needs: &Needs, answer: Answer, key: Key, what: &str) -> Result<Vec<Pa
 /// Some distros' free repositories have only part of rdma-core.
 fn missing_tool(needs: &Needs, reason: &str) -> Option<&'static Requirement> {
     let tools = CATALOG.distro_rdma.tools.get(needs.family).0.iter();
-    let mut wished = tools.filter(|tool| needs.query.wishes[0].requirements.contains(tool));
+    let mut wished = tools.filter(|tool| needs.query.requirements(Dependencies).contains(tool));
     wished.find(|tool| tool.0.iter().any(|wanted| mentions(reason, wanted)))
 }
 
@@ -219,7 +221,7 @@ fn with_rdma_remedy(needs: &Needs, refusal: Problem) -> Problem {
 
 /// The first of the recipe's packages that a refusal mentions.
 fn culprit(needs: &Needs, reason: &str) -> Key {
-    let mut wanted = needs.query.wishes[1].requirements.iter().flat_map(|requirement| &requirement.0);
+    let mut wanted = needs.query.requirements(UserPackages).flat_map(|requirement| &requirement.0);
     let mentioned = wanted.find(|wanted| mentions(reason, wanted));
     mentioned.map_or(Key::Packages, |wanted| Key::Package(wanted.name.clone()))
 }

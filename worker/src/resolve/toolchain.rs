@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail};
 use gpufile_model::catalog::CATALOG;
 use gpufile_model::layout::PathFilter;
-use gpufile_model::package::{Family, Query, Wish};
+use gpufile_model::package::{Family, InstallPurpose, Query, Wish};
 use gpufile_model::problem::{Key, Problem, Warned};
 use gpufile_model::protocol::{ToolchainJob, Toolchains};
 use gpufile_model::resolution::Toolchain;
@@ -29,7 +29,7 @@ const UNUSED: [&str; 7] = [
 pub fn list(job: &ToolchainJob, image: Root, site: &Site, fetcher: &Fetcher) -> Result<Warned<Toolchains>> {
     let catalog = &CATALOG.toolchain;
     let wishes = [&catalog.compiler, &catalog.dnf]
-        .map(|wanted| Wish { requirements: wanted.0.clone(), onto_base: true });
+        .map(|wanted| Wish { requirements: wanted.0.clone(), purpose: InstallPurpose::Dependencies });
     let query = Query {
         arch: job.platform,
         ours: Vec::new(),
