@@ -99,7 +99,9 @@ impl RecipeArgs {
         for image in images.iter().unique_by(|image| &image.name) {
             let mut blame = |message| own.push(Mistake::new(image.line, message));
             let Some((RecipeUse { target }, recipe)) = image.recipe().zip(beside) else {
-                image.name.parse::<ImageName>().err().into_iter().for_each(blame);
+                if let Err(error) = image.name.parse::<ImageName>() {
+                    blame(error.to_string());
+                }
                 continue;
             };
             match recipe {

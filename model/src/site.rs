@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Error, Result};
-use gpufile_oci::{Digest, ImageName};
+use gpufile_oci::{Digest, ImageName, RegistryFolder};
 use serde::Deserialize;
 
 use crate::component::Component;
 use crate::fingerprint::Fingerprint;
-use crate::tags::RegistryFolder;
 use crate::url::{Mirrors, without_logins};
 use crate::version::Version;
 

@@ -29,12 +29,17 @@ pub fn series_around(file: &Path) -> Option<Version> {
     file.ancestors().find_map(series_at)
 }
 
-/// A script that makes those of the links that exist lead to `home`.
-pub fn lead(links: &[String], home: &str) -> Script {
+/// [`LINK`], and the link for the major version of the series at `home`.
+pub fn links_to(home: &str) -> Vec<String> {
+    [LINK.to_owned()].into_iter().chain(series_at(Path::new(home)).as_ref().map(major_link)).collect()
+}
+
+/// A script that makes those of its links that exist lead to `home`.
+pub fn lead(home: &str) -> Script {
     let mut script = Script::new();
     script.code(include_str!("toolkit/lead-link.sh"));
-    for link in links {
-        script.run(["lead_link", link, home]);
+    for link in links_to(home) {
+        script.run(["lead_link", &link, home]);
     }
     script
 }

@@ -74,7 +74,7 @@ pub async fn look_up(
     let name = if found.reference == name.qualified() {
         name.clone()
     } else {
-        found.reference.parse().map_err(LookupFailure::Unknown)?
+        found.reference.parse::<ImageName>().map_err(|error| LookupFailure::Unknown(error.to_string()))?
     };
     Ok(BaseImage { image: PinnedImage { name, digest: found.digest }, config: found.config, rebuild: None })
 }

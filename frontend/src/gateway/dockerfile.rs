@@ -149,7 +149,7 @@ async fn pin(
     }
     let Some(lock) = stacks.lock_of(source)? else { return Ok(None) };
     let blame = |message| quote_mistakes(&[Mistake::new(image.line, message)], &source.file.source);
-    let name: ImageName = image.name.parse().map_err(blame)?;
+    let name = image.name.parse::<ImageName>().map_err(|error| blame(error.to_string()))?;
     let chosen = stacks.pins(source, lock, (&name, None), &image.platform).map_err(blame)?;
     // A context would replace that stage too, so the tag has to be right by itself.
     if names_a_stage {

@@ -53,8 +53,7 @@ impl Builder<'_> {
         // A base that names NVIDIA's repository can get another series as a dependency.
         if let Some(cuda) = cuda.filter(|_| packages.iter().any(|package| package.name.starts_with("cuda-")))
         {
-            let links = [toolkit::LINK.into(), toolkit::major_link(cuda)];
-            work += &toolkit::lead(&links, &toolkit::home(cuda)).code("ldconfig").to_string();
+            work += &toolkit::lead(&toolkit::home(cuda)).code("ldconfig").to_string();
         }
         let script = self.file("install.sh", settle::script(work), &task);
         self.run_as_target(stack, onto, (&script, "install.sh"), &files, &task)

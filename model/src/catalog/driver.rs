@@ -43,9 +43,9 @@ impl Driver {
 }
 
 impl std::str::FromStr for Driver {
-    type Err = String;
+    type Err = gpufile_oci::ParseError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
         text.parse().map(Self)
     }
 }

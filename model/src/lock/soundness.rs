@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Entry, Lock};
 use crate::layout::Layout;
-use crate::limits::at_most;
+use crate::limits::{TooMany, at_most};
 use crate::package::{FileContents, ImageFile, PackageFile, plain};
 use crate::resolution::Stack;
 
@@ -20,7 +20,7 @@ const MAX_ARGUMENTS: usize = 100;
 const MAX_ARCHIVES: usize = 16;
 
 impl Lock {
-    pub(super) fn check_limits(&self) -> Result<(), String> {
+    pub(super) fn check_limits(&self) -> Result<(), TooMany> {
         at_most(MAX_BUILDS, self.builds.len(), "builds")?;
         at_most(MAX_ENTRIES, self.entries.len(), "entries")?;
         at_most(MAX_PLATFORMS, self.builders.len(), "builders")?;

@@ -256,8 +256,8 @@ impl Subject {
                         None => {
                             let name = image
                                 .name
-                                .parse()
-                                .map_err(|why: String| vec![Mistake::new(image.line, why)])?;
+                                .parse::<ImageName>()
+                                .map_err(|why| vec![Mistake::new(image.line, why)])?;
                             wants.own.push(Want::new(&name, None, &image.platform));
                         }
                     }

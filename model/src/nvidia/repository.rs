@@ -51,8 +51,8 @@ fn address(template: &str, folder: &str, family: Family, arch: Arch) -> String {
 /// A repository whose index has been read.
 pub struct Source {
     pub repository: VendorRepository,
-    /// The key that signed it, in ASCII armour.
-    pub armoured_key: String,
+    /// The key that signed it, in binary OpenPGP.
+    pub key: Vec<u8>,
 }
 
 /// All of NVIDIA's packages for one distro and platform.

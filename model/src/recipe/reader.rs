@@ -94,7 +94,7 @@ impl Reader {
     fn fill_in(&mut self, key: &str, written: &str) -> Result<Template, String> {
         let too_long = |excess| format!("`{key}` {excess}");
         fits_in_a_value(written.len()).map_err(too_long)?;
-        let template: Template = written.parse()?;
+        let template = written.parse::<Template>().map_err(|error| error.to_string())?;
         let lookup = |name: &str| self.args.get(name)?.as_deref();
         self.allowance.spend(template.length_with(lookup)).map_err(too_long)?;
         Ok(template.substitute(lookup))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -12,11 +12,9 @@ use gpufile_model::layout::{Layout, PathFilter};
 use gpufile_model::package::Family;
 
 use crate::elf::Binary;
-use crate::fs::{Allowance, Kind, Tree, read_tar, under};
+use crate::fs::{Kind, Tree, read_tar_file, under};
 use crate::own_packages::Files;
 use crate::{own_packages, package};
-
-const DEB_MAGIC: &[u8] = b"!<arch>";
 
 /// Writes the files that we ship under `root`.
 pub fn unpack(component: Component, family: Family, asset: &Path, root: &Path) -> Result<Files> {
@@ -25,11 +23,10 @@ pub fn unpack(component: Component, family: Family, asset: &Path, root: &Path) -
     let kept = releases.keep.iter().map(|pattern| PathFilter::Include(pattern.replace("{lib}", libraries)));
     let filters: Vec<_> = [PathFilter::Exclude("*".into())].into_iter().chain(kept).collect();
     let mut tree = Tree::new(root, &Layout::default())?.trimming(&filters)?;
-    let mut file = BufReader::new(File::open(asset)?);
-    if file.fill_buf()?.starts_with(DEB_MAGIC) {
+    if package::is_deb(asset)? {
         package::unpack(family, asset, &mut tree)?;
     } else {
-        read_tar(file, Allowance::for_archive(asset.metadata()?.len()), |member| {
+        read_tar_file(asset, |member| {
             let name = member.name.display().to_string();
             if let Kind::File(contents) = member.kind
                 && name.ends_with(&format!(".{family}"))

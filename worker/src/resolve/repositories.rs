@@ -108,7 +108,7 @@ impl Gatherer<'_> {
         all.extend(packages);
         all.sources.push(Source {
             repository: VendorRepository { key: signer.file.clone(), ..repository },
-            armoured_key: signer.key.armoured(),
+            key: signer.key.packets,
         });
         Ok(())
     }

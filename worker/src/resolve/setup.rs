@@ -47,7 +47,7 @@ pub fn for_stack(release: &Release, start: &Start) -> Result<Setup> {
     }
 
     for source in release.repository.sources.iter().filter(|_| brings_cuda) {
-        setup.files.extend(family.repository_files(&source.repository, &source.armoured_key)?);
+        setup.files.extend(family.repository_files(&source.repository, &source.key));
         setup.needs_https = true;
     }
     // Old Dockerfiles remove or move these, and fail if they are not there.

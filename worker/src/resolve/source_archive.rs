@@ -1,9 +1,5 @@
 //! Pins the source archive of a component that is to be compiled.
 
-use std::fs::File;
-use std::io::BufReader;
-use std::path::Path;
-
 use anyhow::{Context, Result, bail};
 use gpufile_model::catalog::CATALOG;
 use gpufile_model::compiled::{known_sources, no_such_version};
@@ -14,7 +10,7 @@ use gpufile_model::site::Site;
 use gpufile_model::version::Version;
 
 use crate::fetch::{FetchError, Fetcher};
-use crate::fs::{Allowance, check_whole_tar};
+use crate::fs::check_whole_tar;
 
 pub fn source_archive(
     component: Component,
@@ -36,15 +32,11 @@ pub fn source_archive(
         pinned => {
             let pinned = pinned?;
             let unusable = || format!("{} is not a whole tar archive", fetcher.route(&url));
-            read_through(&fetcher.get(&pinned)?).with_context(unusable)?;
+            // Whatever came would otherwise be pinned, in the cache and in the lock.
+            check_whole_tar(&fetcher.get(&pinned)?).with_context(unusable)?;
             Ok(pinned)
         }
     }
-}
-
-/// Whatever came would otherwise be pinned, in the cache and in the lock.
-fn read_through(archive: &Path) -> Result<()> {
-    check_whole_tar(BufReader::new(File::open(archive)?), Allowance::for_archive(archive.metadata()?.len()))
 }
 
 #[cfg(test)]
@@ -63,7 +55,7 @@ mod tests {
         let is_whole = |contents: &[u8]| {
             let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&file, contents).unwrap();
-            read_through(file.path()).is_ok()
+            check_whole_tar(file.path()).is_ok()
         };
         assert!(is_whole(&whole));
         let endless = [liblzma::decode_all(whole.as_slice()).unwrap(), vec![0; 17 << 20]].concat();

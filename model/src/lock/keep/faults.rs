@@ -47,7 +47,7 @@ impl Pins {
             (None, None) => Ok(()),
             (None, Some(_)) => Err(refusal(format!("on {}, it pins only the base", want.platform))),
             (Some(resolution), contents) => {
-                let platform = Arch::try_from(&want.platform).map_err(refusal)?;
+                let platform = Arch::try_from(&want.platform).map_err(|error| refusal(error.to_string()))?;
                 resolution.satisfies(&contents.clone().unwrap_or_default(), platform)
             }
         }
