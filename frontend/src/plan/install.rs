@@ -46,8 +46,7 @@ pub fn install(planner: &Planner, stack: &Stack, onto: &State, transaction: Tran
     if let Some(cuda) = &cuda
         && install.iter().any(|package| package.name.starts_with("cuda-"))
     {
-        let links = [toolkit::LINK.into(), toolkit::major_link(cuda)];
-        work += &toolkit::lead(&links, &toolkit::home(cuda)).code("ldconfig").to_string();
+        work += &toolkit::lead(&toolkit::home(cuda)).code("ldconfig").to_string();
     }
     let scripts = task.file("install.sh", settle::script(work));
     run_as_target(planner, stack, onto, &scripts, "install.sh", &files, &task)

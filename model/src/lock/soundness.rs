@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::{Entry, Lock};
-use crate::limits::at_most;
+use crate::limits::{TooMany, at_most};
 use crate::package::{FileContents, ImageFile};
 use crate::resolution::Stack;
 
@@ -19,7 +19,7 @@ const MAX_ARGUMENTS: usize = 100;
 const MAX_ARCHIVES: usize = 16;
 
 impl Lock {
-    pub(super) fn check_limits(&self) -> Result<(), String> {
+    pub(super) fn check_limits(&self) -> Result<(), TooMany> {
         at_most(MAX_BUILDS, self.builds.len(), "builds")?;
         at_most(MAX_ENTRIES, self.entries.len(), "entries")?;
         at_most(MAX_PLATFORMS, self.builders.len(), "builders")?;

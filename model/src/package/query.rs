@@ -20,6 +20,16 @@ pub struct Query {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Wish {
     pub requirements: Vec<Requirement>,
-    /// If not, the files are wanted for a tree of their own, whatever the base has.
-    pub onto_base: bool,
+    pub purpose: InstallPurpose,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum InstallPurpose {
+    /// What our own packages or steps need.
+    Dependencies,
+    /// The recipe's `packages`.
+    UserPackages,
+    /// Files for a tree of their own, whatever the base has.
+    Sysroot,
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::arch::Arch;
 use crate::component::Component;
-use crate::package::{Family, Query, Record, Relation, Requirement, Wish};
+use crate::package::{Family, InstallPurpose, Query, Record, Relation, Requirement, Wish};
 use crate::pinned_image::PinnedImage;
 use crate::request::Contents;
 use crate::resolution::{Stack, Toolchain};
@@ -72,19 +72,17 @@ pub struct Needs {
 impl Needs {
     /// It asks for the dependencies, the user's packages and the sysroot, in that order.
     pub fn query(&self) -> Query {
-        let wish = |requirements: &Vec<Requirement>, onto_base| Wish {
-            requirements: requirements.clone(),
-            onto_base,
-        };
+        let wish =
+            |requirements: &Vec<Requirement>, purpose| Wish { requirements: requirements.clone(), purpose };
         Query {
             arch: self.platform,
             ours: self.ours.clone(),
             uncompiled: self.uncompiled.clone(),
             remove: self.remove.clone(),
             wishes: vec![
-                wish(&self.dependencies, true),
-                wish(&self.user_packages, true),
-                wish(&self.sysroot, false),
+                wish(&self.dependencies, InstallPurpose::Dependencies),
+                wish(&self.user_packages, InstallPurpose::UserPackages),
+                wish(&self.sysroot, InstallPurpose::Sysroot),
             ],
         }
     }
