@@ -8,7 +8,7 @@ const MAX_TOTAL_BYTES: usize = 1 << 20;
 /// Of a message's start, and of its end.
 const QUOTED_BYTES: usize = 1000;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 #[error("more {things} than the limit of {limit}")]
 pub struct TooMany {
     things: &'static str,

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use crate::package::Family;
 use crate::shell::Script;
+use crate::template::fill;
 use crate::version::Version;
 
 /// What `PATH`, the loader's settings and build systems name.
@@ -64,8 +65,13 @@ pub fn suffix(version: &Version) -> String {
 
 /// Fills in the catalog's `{series}` and `{dev}`.
 pub fn spell(names: &str, version: &Version, family: Family) -> String {
+    spell_for_library(names, "", version, family)
+}
+
+/// The same, and `{name}`.
+pub fn spell_for_library(names: &str, library: &str, version: &Version, family: Family) -> String {
     let dev = if family == Family::Rpm && version.major() >= 11 { "devel" } else { "dev" };
-    names.replace("{series}", &suffix(version)).replace("{dev}", dev)
+    fill(names, &[("name", library), ("series", &suffix(version)), ("dev", dev)])
 }
 
 pub fn home(version: &Version) -> String {

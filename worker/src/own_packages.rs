@@ -10,6 +10,7 @@ use gpufile_model::component::Component;
 use gpufile_model::package::Family;
 use gpufile_model::packaging::all;
 use gpufile_model::request::Contents;
+use gpufile_model::template::fill;
 use walkdir::WalkDir;
 
 use crate::package::Base;
@@ -49,7 +50,7 @@ pub fn assign_files(component: Component, family: Family, root: &Path, libraries
     let mut claims = Vec::new();
     for package in all(component, family) {
         for pattern in &package.files {
-            claims.push((Pattern::new(&pattern.replace("{lib}", libraries))?, package.name.as_str()));
+            claims.push((Pattern::new(&fill(pattern, &[("lib", libraries)]))?, package.name.as_str()));
         }
     }
     let mut files = Files::new();

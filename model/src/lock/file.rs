@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::Lock;
 use super::v1::{self, FORMAT, REVISION, Written};
 use crate::diagnostic::Mistake;
-use crate::limits::{abridged, at_most};
+use crate::limits::{TooMany, abridged, at_most};
 
 pub const MAX_BYTES: usize = 16 << 20;
 
@@ -20,7 +20,7 @@ pub enum LockError {
     #[error("{}", abridged(format!("{name} {why}; {UPDATE}")))]
     Newer { name: String, why: String },
     #[error("{name} has {excess}; lock fewer builds, or split the build file")]
-    TooLarge { name: String, excess: String },
+    TooLarge { name: String, excess: TooMany },
     #[error("{}; take one side whole, then run `gpufile lock`", conflict.describe(name))]
     Unmerged { name: String, conflict: Mistake },
 }

@@ -142,6 +142,10 @@ impl<'a> Release<'a> {
         spell(names, &self.version, self.repository.family)
     }
 
+    fn library(&self, names: &str, library: &str) -> String {
+        toolkit::spell_for_library(names, library, &self.version, self.repository.family)
+    }
+
     /// The first that exists of `a | b`, in the catalog's notation.
     fn find(&self, names: &str) -> Option<&'a Available> {
         let names = self.spell(names);
@@ -173,7 +177,7 @@ impl<'a> Release<'a> {
         let mut packages = Vec::new();
         for name in names {
             let patterns = catalog.library_packages.range(..=flavor.max(Flavor::Runtime));
-            packages.extend(patterns.filter_map(|(_, pattern)| self.find(&pattern.replace("{name}", name))));
+            packages.extend(patterns.filter_map(|(_, pattern)| self.find(&self.library(pattern, name))));
             packages.extend(self.libraries(catalog.libraries.get(name).map_or(&[], Vec::as_slice), flavor));
         }
         packages
@@ -195,7 +199,7 @@ impl<'a> Release<'a> {
             }
         }
         for name in request.libraries.iter().flatten() {
-            self.require(&catalog.library_packages[&Flavor::Runtime].replace("{name}", name))?;
+            self.require(&self.library(&catalog.library_packages[&Flavor::Runtime], name))?;
             packages.extend(self.libraries(std::slice::from_ref(name), flavor));
         }
         match request.compat {

@@ -7,6 +7,7 @@ use crate::arch::Arch;
 use crate::catalog::CATALOG;
 use crate::package::{Available, Family, OsRelease, PackageVersion, VendorRepository};
 use crate::problem::Problem;
+use crate::template::fill;
 use crate::version::Version;
 
 /// What NVIDIA's addresses call a distro, such as `ubuntu2004`, if it serves its kind at all.
@@ -16,7 +17,7 @@ pub fn folder(os: &OsRelease) -> Option<String> {
     let folder = distros.get(&os.id).or_else(|| distros.get(os.like.iter().find(|like| *like == "rhel")?))?;
     let mut numbers = os.version.split('.');
     let (major, minor) = (numbers.next()?, numbers.next().unwrap_or_default());
-    Some(folder.replace("{major}", major).replace("{minor}", minor))
+    Some(fill(folder, &[("major", major), ("minor", minor)]))
 }
 
 pub fn cuda_repository(folder: &str, family: Family, arch: Arch) -> VendorRepository {
@@ -45,7 +46,7 @@ pub fn is_machine_learning(url: &str) -> bool {
 
 fn address(template: &str, folder: &str, family: Family, arch: Arch) -> String {
     let arch = if (family, arch) == (Family::Deb, Arch::Ppc64le) { arch.deb() } else { arch.nvidia() };
-    template.replace("{distro}", folder).replace("{arch}", arch)
+    fill(template, &[("distro", folder), ("arch", arch)])
 }
 
 /// A repository whose index has been read.

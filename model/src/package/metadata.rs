@@ -129,7 +129,7 @@ impl FromStr for Relation {
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let (name, bound) =
             text.split_once('(').map_or((text, None), |(name, bound)| (name, Some(bound.trim())));
-        let name = name.trim().split(':').next().unwrap_or_default();
+        let name = name.split(':').next().unwrap_or_default().trim();
         let Some(bound) = bound else { return Ok(Self::any(name)) };
         let version = bound.trim_start_matches(['<', '=', '>']);
         let operator = bound[..bound.len() - version.len()].parse().ok().zip(version.strip_suffix(')'));

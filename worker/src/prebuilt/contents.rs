@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use gpufile_model::component::Component;
 use gpufile_model::layout::{Layout, PathFilter};
 use gpufile_model::package::Family;
+use gpufile_model::template::fill;
 
 use crate::elf::Binary;
 use crate::fs::{Kind, Tree, read_tar_file, under};
@@ -19,7 +20,7 @@ use crate::{own_packages, package};
 pub fn unpack(component: Component, family: Family, asset: &Path, root: &Path) -> Result<Files> {
     let releases = component.source().releases.as_ref().context("it has no release packages")?;
     let libraries = releases.library_directory.get(family);
-    let kept = releases.keep.iter().map(|pattern| PathFilter::Include(pattern.replace("{lib}", libraries)));
+    let kept = releases.keep.iter().map(|pattern| PathFilter::Include(fill(pattern, &[("lib", libraries)])));
     let filters: Vec<_> = [PathFilter::Exclude("*".into())].into_iter().chain(kept).collect();
     let mut tree = Tree::new(root, &Layout::default())?.trimming(&filters)?;
     if package::is_deb(asset)? {

@@ -58,19 +58,28 @@ fn of_cuda(
 ) -> Vec<Requirement> {
     let catalog = &CATALOG.cuda;
     let flavors = if version.major() <= 8 { &catalog.flavors_of_8 } else { &catalog.flavors };
-    let mut names = Vec::new();
+    let spell = |names: &String| toolkit::spell(names, version, family);
+    let mut all = Vec::new();
     for (_, lists) in flavors.range(..=flavor) {
-        names.extend(lists.tools.required.iter().cloned());
-        names.extend(lists.libraries.required.iter().filter(|_| request.libraries.is_none()).cloned());
+        all.extend(lists.tools.required.iter().map(spell));
+        if request.libraries.is_none() {
+            all.extend(lists.libraries.required.iter().map(spell));
+        }
     }
-    let of_library = |name: &String| catalog.library_packages[&Flavor::Runtime].replace("{name}", name);
-    names.extend(request.libraries.iter().flatten().map(of_library));
-    names.extend((request.compat == Some(true)).then(|| catalog.compat.clone()));
-    let requirement = |names: &String| {
-        let spelt = toolkit::spell(names, version, family);
-        Requirement(spelt.split('|').map(|name| Relation::any(name.trim())).collect_vec())
-    };
-    names.iter().map(requirement).collect()
+    for name in request.libraries.iter().flatten() {
+        all.push(toolkit::spell_for_library(
+            &catalog.library_packages[&Flavor::Runtime],
+            name,
+            version,
+            family,
+        ));
+    }
+    if request.compat == Some(true) {
+        all.push(spell(&catalog.compat));
+    }
+    let any_of =
+        |names: &String| Requirement(names.split('|').map(|name| Relation::any(name.trim())).collect_vec());
+    all.iter().map(any_of).collect()
 }
 
 fn made_by_us(component: Component, flavor: Flavor, family: Family) -> Vec<Requirement> {

@@ -140,8 +140,12 @@ fn the_distros_rdma_core_differs_by_its_own_version_and_not_by_a_rebuild() {
             let file = PackageFile { name: name.into(), version: version.into(), download, signed_by: None };
             DistroFiles { before: vec![file], ..DistroFiles::default() }
         };
-        let differs =
-            |other| consensus::distro_rdma_differs([(family, &listing("48.0-1")), (family, &listing(other))]);
+        let differs = |other| {
+            consensus::differs_in_distro(
+                "rdma-core".parse().unwrap(),
+                [(family, &listing("48.0-1")), (family, &listing(other))],
+            )
+        };
         assert_eq!([differs("51.0-1"), differs("48.0-2")], [true, false]);
     }
 }

@@ -17,8 +17,6 @@ use crate::lock::{Entry, Lock};
 use crate::package::{Operator, PackageFile};
 use crate::request::Contents;
 
-const COMPONENTS: [Component; 3] =
-    [Component::CUDA, "nccl".parse::<Component>().unwrap(), "rdma-core".parse::<Component>().unwrap()];
 const VALUES: [(&str, &[&str]); 8] = [
     ("base", &BASES),
     ("flavor", &["base", "runtime"]),
@@ -54,7 +52,7 @@ enum Step {
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
     let settings = VALUES.iter().flat_map(|(key, values)| values.iter().map(move |value| (*key, *value)));
-    let parts = chain(COMPONENTS.map(Part::Component), [Part::Base, Part::Packages]).collect_vec();
+    let parts = chain(components().map(Part::Component), [Part::Base, Part::Packages]).collect_vec();
     let step = prop_oneof![
         10 => (0..3usize, select(settings.collect_vec())).prop_map(|(target, (key, value))| Step::Edit { target, key, value }),
         1 => Just(Step::DropTarget),
@@ -97,14 +95,14 @@ fn same_words([left, right]: [&Entry; 2], component: Component) -> bool {
 /// Judged by the world, and not by the function that the keeping itself relies on.
 fn assert_as_requested(entry: &Entry, world: &World) {
     let (base, cuda) = (entry.pins.base.digest.unwrap(), entry.version(Component::CUDA));
-    for component in COMPONENTS {
+    for component in components() {
         let (request, version) = (contents(entry).components.get(&component), entry.version(component));
         assert_eq!(request.is_some(), version.is_some());
         let Some((request, version)) = request.zip(version) else { continue };
         assert!(request.version.accepts(version));
         assert!(world.releases(component, base, &entry.request, cuda).contains(version));
     }
-    let owners = COMPONENTS.map(Some).into_iter().chain([None]);
+    let owners = components().map(Some).into_iter().chain([None]);
     let files = owners.flat_map(|owner| vendor_files(entry, owner)).chain(distro_files(entry)).collect_vec();
     assert!(files.iter().all(|file| file.download.url.contains(distro(entry))), "{files:?}");
     for wanted in &contents(entry).packages {
@@ -120,7 +118,8 @@ fn assert_as_requested(entry: &Entry, world: &World) {
 }
 
 fn assert_agreement(lock: &Lock) {
-    for ([left, right], component) in lock.entries.iter().array_combinations().cartesian_product(COMPONENTS) {
+    for ([left, right], component) in lock.entries.iter().array_combinations().cartesian_product(components())
+    {
         let same_place =
             left.request.base == right.request.base && contents(left).gpus == contents(right).gpus;
         if same_place && same_words([left, right], component) {
@@ -150,7 +149,7 @@ impl Run<'_> {
         } else if !alike.is_empty() {
             assert!(alike.iter().any(|old| old.pins.base == entry.pins.base));
         }
-        for component in COMPONENTS.into_iter().filter(|it| !self.update.moves(Part::Component(*it))) {
+        for component in components().into_iter().filter(|it| !self.update.moves(Part::Component(*it))) {
             let is_kept = |old: &Entry| old.version(component) == entry.version(component);
             if same_words([was, entry], component) && self.could_keep(was, entry, component) {
                 assert!(self.old.entries.iter().any(is_kept), "{component} moved");
@@ -225,7 +224,7 @@ fn follow(first_distro: &'static str, steps: Vec<Step>) {
             Ok(new) => new,
             // The user takes the edit back. Old pins may only be the cause if the error says so.
             Err(refusal) => {
-                let mut versions = Update(COMPONENTS.map(Part::Component).into());
+                let mut versions = Update(components().map(Part::Component).into());
                 versions.0.extend(update.0);
                 assert!(
                     refusal.contains("--update") || world.lock(&lock, &wants, &versions).is_err(),
@@ -253,6 +252,10 @@ fn follow(first_distro: &'static str, steps: Vec<Step>) {
         world.lock(&lock, &wants, &Update::everything()),
         world.lock(&Lock::default(), &wants, &Update::default())
     );
+}
+
+fn components() -> [Component; 3] {
+    ["cuda", "nccl", "rdma-core"].map(|name| name.parse().unwrap())
 }
 
 proptest! {
