@@ -24,6 +24,8 @@ pub use self::cache::{checksum_of, forget_unused};
 pub use self::error::{Cause, FetchError};
 pub use self::fetcher::Fetcher;
 pub use self::in_image::{is_in_image, mounted_images};
+#[cfg(test)]
+pub use self::logins::Logins;
 pub use self::logins::{BaseLogins, Login, parse_netrc};
 pub use self::openpgp::{PublicKey, Signature};
 pub use self::proxy::{escaped_proxy, proxy_variables};

@@ -12,7 +12,7 @@ use gpufile_model::site::Site;
 use gpufile_model::url::Mirrors;
 use gpufile_oci::Digest;
 
-use super::logins::{Logins, parse_netrc};
+use super::logins::parse_netrc;
 use super::openpgp::tests::{DETACHED, FINGERPRINT, KEY, TEXT};
 use super::signed::{SignedFolder, until_consistent};
 use super::*;
