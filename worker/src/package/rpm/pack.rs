@@ -69,7 +69,9 @@ mod tests {
 
     #[test]
     fn a_library_provides_its_soname_and_its_symbol_versions() {
-        let maps = fs::read_to_string("/proc/self/maps").unwrap();
+        // This program is linked statically, so another has to say where libc is.
+        let maps = std::process::Command::new("cat").arg("/proc/self/maps").output().unwrap();
+        let maps = String::from_utf8(maps.stdout).unwrap();
         let libc = maps.split_whitespace().find(|word| word.ends_with("/libc.so.6")).unwrap();
         let provided = provided_libraries(&File::open(libc).unwrap());
         assert_eq!(provided[0], "libc.so.6()(64bit)");
