@@ -81,10 +81,11 @@ mod tests {
 
     #[test]
     fn distro_versions_must_match_only_on_one_base() {
-        let (old, mut new) = (resolved(FROM_THE_DISTRO), resolved(FROM_THE_DISTRO));
-        for file in &mut new.distro.before {
-            file.version = "99.0-1".into();
-        }
+        let mut old = resolved(FROM_THE_DISTRO);
+        old.distro.before[0].name = "libibverbs1".into();
+        old.distro.before[0].version = "28.0-1".into();
+        let mut new = old.clone();
+        new.distro.before[0].version = "29.0-1".into();
         let mismatched = |second: Request, resolved: &Resolved| {
             let first = request(FROM_THE_DISTRO, "a");
             let targets = [
