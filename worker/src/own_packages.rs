@@ -5,8 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use glob::Pattern;
-use gpufile_model::catalog::OwnPackage;
-use gpufile_model::component::Component;
+use gpufile_model::component::{Component, OwnPackage};
 use gpufile_model::package::Family;
 use gpufile_model::packaging::all;
 use gpufile_model::request::Contents;

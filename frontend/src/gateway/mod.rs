@@ -29,6 +29,8 @@ use futures_util::FutureExt;
 use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::{BuildError, BuildResult, Delegation, Gateway};
 use gpufile_llb::llb::ResolveMode;
+use gpufile_model::catalog::CATALOG;
+use gpufile_model::component::Component;
 use gpufile_model::dockerfile::Kind;
 use gpufile_model::errand::Errand;
 
@@ -41,7 +43,7 @@ type Result<T, E = BuildError> = std::result::Result<T, E>;
 /// Serves one build, and ends the process.
 pub fn serve() -> anyhow::Result<()> {
     // Parsed while the daemon fetches the build file. Without a thread, its first use does that.
-    let _ = std::thread::Builder::new().spawn(|| LazyLock::force(&CATALOG));
+    let _ = std::thread::Builder::new().spawn(|| (Component::CUDA.definition(), LazyLock::force(&CATALOG)));
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let mut gateway = Gateway::connect().await?;
         let outcome = AssertUnwindSafe(build(&mut gateway)).catch_unwind().await.unwrap_or_else(|panic| {

@@ -14,7 +14,7 @@ use super::rebuild::{RebuildPolicy, RebuildWhen, may_need_repair};
 pub fn arch_to_resolve(want: &Want, is_rebuilt: bool) -> Result<Option<Arch>, String> {
     let arch = Arch::try_from(&want.platform);
     if want.contents.is_some() {
-        arch.map(Some)
+        Ok(Some(arch?))
     } else if is_rebuilt || may_need_repair(&want.base) {
         Ok(arch.ok())
     } else {

@@ -2,9 +2,8 @@
 
 use gpufile_model::arch::Arch;
 use gpufile_model::catalog::may_be_archived;
-use gpufile_model::tags::{
-    self, Rebuild, RegistryFolder, may_be_rebuilt, nvidia_cuda_tag, split_nvidia_mirror,
-};
+use gpufile_model::tags::{self, Rebuild, may_be_rebuilt, nvidia_cuda_tag, split_nvidia_mirror};
+use gpufile_oci::RegistryFolder;
 use gpufile_oci::{ImageName, Platform};
 use strum::{EnumString, VariantNames};
 

@@ -57,7 +57,7 @@ fn installing_and_registering_pass_shellcheck() {
             family.install(&["/files/new".into()], &["old".into()], true),
             toolkit::merge_into(home),
             register(family, &packages),
-            toolkit::lead(&[toolkit::LINK.into()], home),
+            toolkit::lead(home),
         ];
         settle::script(parts.iter().join(""))
     });

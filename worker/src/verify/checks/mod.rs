@@ -12,7 +12,6 @@ mod statements;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::rc::Rc;
 
 use anyhow::Result;
 use gpufile_model::checks::{Check, Finding, Settings, Severity};
@@ -22,7 +21,6 @@ use gpufile_model::version::Version;
 
 use self::component::Named;
 use super::components::{self, Modules};
-use super::image::Object;
 use super::survey::Survey;
 
 pub fn all(

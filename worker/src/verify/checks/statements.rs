@@ -8,7 +8,6 @@ use gpufile_model::component::Component;
 use gpufile_model::component::statement::Statement;
 use gpufile_model::version::Version;
 
-use crate::verify::stack;
 use crate::verify::survey::Survey;
 
 pub fn check(
@@ -21,7 +20,7 @@ pub fn check(
         statement.version()?;
         let Some(found) = stack.get(component) else {
             // pip's and conda's are off the loader's path, and some of NVIDIA's images name an NCCL that they lack.
-            let library = format!("{}.so", stack::main_library(*component));
+            let library = format!("{}.so", component.definition().verify.library);
             let is_elsewhere = survey.image.libraries.keys().any(|name| name.starts_with(&library));
             let problem = format!("says {value}, and the image has no {library}");
             let finding =
