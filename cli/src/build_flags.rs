@@ -67,16 +67,34 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 /// A build file, parsed once.
 pub struct Loaded {
     pub subject: Subject,
-    /// The recipe beside a Dockerfile: why it cannot be read, or else what parsing it gave.
-    pub beside: Option<Result<Result<Recipe, Vec<Mistake>>>>,
+    /// Only for a Dockerfile.
+    pub beside: Option<RecipeBeside>,
+}
+
+/// The recipe beside a Dockerfile. Its faults matter only if the Dockerfile uses it.
+pub enum RecipeBeside {
+    Unreadable(Error),
+    Mistaken(Vec<Mistake>),
+    Sound(Recipe),
+}
+
+impl RecipeBeside {
+    fn read(dockerfile: &Path) -> Self {
+        match read(&dockerfile.with_file_name(RECIPE_FILE)) {
+            Ok(data) => Recipe::parse(&data).map_or_else(Self::Mistaken, Self::Sound),
+            Err(error) => Self::Unreadable(error),
+        }
+    }
 }
 
 pub fn load(file: &Path) -> Result<Loaded> {
     let data = read(file)?;
     let kind = Kind::of(file.to_str(), &data);
-    let read_beside = || read(&file.with_file_name(RECIPE_FILE)).map(|data| Recipe::parse(&data));
-    let beside = (kind == Kind::Dockerfile).then(read_beside);
-    let recipe = beside.iter().flatten().flatten().next().cloned();
+    let beside = (kind == Kind::Dockerfile).then(|| RecipeBeside::read(file));
+    let recipe = match &beside {
+        Some(RecipeBeside::Sound(recipe)) => Some(recipe.clone()),
+        _ => None,
+    };
     let subject = Subject::parse(kind, &data, "", recipe).map_err(|mistakes| report(file, mistakes))?;
     Ok(Loaded { subject, beside })
 }

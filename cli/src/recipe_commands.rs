@@ -17,7 +17,7 @@ use gpufile_oci::ImageName;
 use itertools::{Itertools, chain};
 use serde_json::json;
 
-use crate::build_flags::{BuildFlags, Loaded, describe, load, read_lock, report};
+use crate::build_flags::{BuildFlags, Loaded, RecipeBeside, describe, load, read_lock, report};
 use crate::table::table;
 
 #[derive(clap::Args)]
@@ -89,11 +89,7 @@ impl RecipeArgs {
     }
 
     /// Whether a registry has an image cannot be known offline.
-    fn check_dockerfile(
-        &self,
-        dockerfile: &Dockerfile,
-        beside: Option<&Result<Result<Recipe, Vec<Mistake>>>>,
-    ) -> Result<()> {
+    fn check_dockerfile(&self, dockerfile: &Dockerfile, beside: Option<&RecipeBeside>) -> Result<()> {
         let images = self.images(dockerfile, Reach::Checked)?;
         let (mut own, mut of_recipe) = (Vec::new(), BTreeSet::new());
         for image in images.iter().unique_by(|image| &image.name) {
@@ -103,9 +99,11 @@ impl RecipeArgs {
                 continue;
             };
             match recipe {
-                Err(error) => blame(format!("`{}` needs a recipe: {error:#}", image.name)),
-                Ok(Err(mistakes)) => of_recipe.extend(mistakes.iter().cloned()),
-                Ok(Ok(recipe)) => match target.and_then(|name| recipe.refuse_target(name)) {
+                RecipeBeside::Unreadable(error) => {
+                    blame(format!("`{}` needs a recipe: {error:#}", image.name))
+                }
+                RecipeBeside::Mistaken(mistakes) => of_recipe.extend(mistakes.iter().cloned()),
+                RecipeBeside::Sound(recipe) => match target.and_then(|name| recipe.refuse_target(name)) {
                     Some(message) => blame(format!("{RECIPE_FILE} has {message}")),
                     None => of_recipe
                         .extend(recipe.request(target, &self.flags.build_args()).err().into_iter().flatten()),

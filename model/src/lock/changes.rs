@@ -8,7 +8,7 @@ use super::wants::Want;
 use super::{Lock, Pins};
 use crate::package::PackageFile;
 use crate::pinned_image::PinnedImage;
-use crate::resolution::Toolchain;
+use crate::resolution::{PackageRole, Toolchain};
 
 /// Each pinned thing's version, and what tells two files of one version apart.
 type Facts = BTreeMap<String, (String, String)>;
@@ -71,16 +71,15 @@ fn facts(Pins { base, stack, distro, .. }: &Pins) -> Facts {
             let source = stack.upstream_file(*component).map(|file| file.sha256.hex()).unwrap_or_default();
             facts.insert(format!("[{component}]"), (version.to_string(), source));
         }
-        facts.extend(stack.vendor.iter().map(|package| file_fact("", &package.file)));
-        let headers = stack.builds.iter().flat_map(|build| &build.cuda).flat_map(|cuda| &cuda.files);
-        facts.extend(headers.map(|file| file_fact("sysroot's ", file)));
+        for (role, file) in stack.package_files(distro) {
+            let prefix = if role == PackageRole::Sysroot { "sysroot's " } else { "" };
+            facts.extend([file_fact(prefix, file)]);
+        }
         let archives = stack.archives.iter();
         facts.extend(
             archives.map(|file| (file.name().to_owned(), ("archive".to_owned(), file.download.sha256.hex()))),
         );
     }
-    facts.extend(distro.before.iter().chain(&distro.after).map(|file| file_fact("", file)));
-    facts.extend(distro.sysroot.iter().map(|file| file_fact("sysroot's ", file)));
     facts
 }
 

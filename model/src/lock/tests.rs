@@ -40,6 +40,26 @@ fn the_released_format_opens_whole() {
 }
 
 #[test]
+fn a_resolution_downloads_every_file_that_its_pins_name() {
+    fn checksums(value: &Value) -> Vec<Value> {
+        match value {
+            Value::Object(members) => {
+                members.values().flat_map(checksums).chain(members.get("sha256").cloned()).collect()
+            }
+            Value::Array(items) => items.iter().flat_map(checksums).collect(),
+            _ => Vec::new(),
+        }
+    }
+    let lock = released();
+    for entry in &lock.entries {
+        let resolved = lock.resolved(&entry.pins, &amd64()).unwrap().unwrap();
+        let named = checksums(&json!([resolved.stack, resolved.distro, resolved.toolchain]));
+        let downloaded = resolved.downloads().map(|file| json!(file.sha256));
+        assert_eq!(downloaded.counts(), named.into_iter().counts());
+    }
+}
+
+#[test]
 fn a_lock_as_editors_save_it_is_the_same_lock() {
     let windows = format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"));
     assert_eq!(Lock::parse("a.lock", windows.as_bytes()), Ok(released()));

@@ -4,6 +4,7 @@ mod packaged;
 pub mod satisfaction;
 mod setup;
 
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 
 pub use self::packaged::{Build, CudaSysroot, Prebuilt};
@@ -35,6 +36,27 @@ impl Resolved {
     pub fn replaces_base(&self) -> bool {
         self.rebuild.is_some() || !self.stack.repairs.is_empty()
     }
+
+    /// Every file that a build of it downloads.
+    pub fn downloads(&self) -> impl Iterator<Item = &Download> {
+        let packages = self.stack.package_files(&self.distro).map(|(_, file)| file);
+        let compiler = self.toolchain.iter().flat_map(|toolchain| &toolchain.files);
+        chain!(
+            packages.chain(compiler).map(|file| &file.download),
+            self.stack.archives.iter().map(|archive| &archive.download),
+            self.stack.builds.iter().map(|build| &build.source),
+            self.stack.prebuilt.iter().map(|prebuilt| &prebuilt.asset),
+        )
+    }
+}
+
+/// Why a resolution has a package.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum PackageRole {
+    Nvidia,
+    Distro,
+    /// Compiled against, and not installed.
+    Sysroot,
 }
 
 /// Our own choices for one platform.
@@ -66,6 +88,19 @@ pub struct Stack {
 }
 
 impl Stack {
+    /// Every package that is downloaded for the image's platform.
+    pub fn package_files<'a>(
+        &'a self,
+        distro: &'a DistroFiles,
+    ) -> impl Iterator<Item = (PackageRole, &'a PackageFile)> {
+        let headers = self.builds.iter().flat_map(|build| &build.cuda).flat_map(|cuda| &cuda.files);
+        chain!(
+            self.vendor.iter().map(|package| (PackageRole::Nvidia, &package.file)),
+            chain(&distro.before, &distro.after).map(|file| (PackageRole::Distro, file)),
+            chain(headers, &distro.sysroot).map(|file| (PackageRole::Sysroot, file)),
+        )
+    }
+
     /// The names of the packages that we make.
     pub fn own_packages(&self) -> impl Iterator<Item = &String> {
         let prebuilt = self.prebuilt.iter().flat_map(|prebuilt| &prebuilt.packages);

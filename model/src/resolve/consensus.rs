@@ -161,26 +161,28 @@ fn common_version<'a>(
     };
     let alike = parties.iter().filter(|other| other.way_of_asking(component) == Some(way));
     let alike = alike.filter_map(|other| Some((other.name, other.possible.get(&component)?))).collect_vec();
-    let (mut held, mut offers) = (BTreeSet::new(), Vec::new());
+    let (mut held, mut offers) = (Vec::new(), Vec::new());
     for (_, possible) in &alike {
         match possible {
-            Possible::Held(version) => drop(held.insert(version)),
+            Possible::Held(version) => held.push(version),
             Possible::Offered(versions) => offers.push(versions),
         }
     }
-    // A base may state only the start of its version. Bases that differ were chosen to.
-    let suits_the_bases =
-        |version: &Version| held.is_empty() || held.iter().any(|held| version.starts_with(held));
     let worst_rank = |version: &Version| {
         let mut ranks = offers.iter().map(|versions| versions.iter().position(|other| other == version));
         ranks.fold_options(0, usize::max)
     };
-    let ranked = own.iter().filter(|version| suits_the_bases(version));
+    let ranked = own.iter().filter(|version| suits_the_bases(version, &held));
     let ranked = ranked.filter_map(|version| Some((worst_rank(version)?, Reverse(version))));
     match ranked.min() {
         Some((_, Reverse(version))) => Ok(Some(version)),
         None => Err(no_common_version(component, way.0, &alike)),
     }
+}
+
+/// A base may state only the start of the version that it holds. Bases that differ were chosen to.
+pub fn suits_the_bases(version: &Version, held: &[&Version]) -> bool {
+    held.is_empty() || held.iter().any(|held| version.starts_with(held))
 }
 
 fn no_common_version(component: Component, wanted: &Wanted, alike: &[(&str, &Possible)]) -> Problem {

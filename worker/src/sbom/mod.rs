@@ -14,7 +14,7 @@ use gpufile_model::download::Download;
 use gpufile_model::package::{Family, PackageFile};
 use gpufile_model::protocol::SbomJob;
 use gpufile_model::protocol::paths::SBOM_FILE;
-use gpufile_model::resolution::{Build, DistroFiles, Prebuilt, Resolved};
+use gpufile_model::resolution::{Build, PackageRole, Prebuilt, Resolved};
 use gpufile_model::timestamp::Timestamp;
 use gpufile_model::version::Version;
 use packageurl::PackageUrl;
@@ -90,12 +90,12 @@ fn describe(job: &SbomJob, image: &Base) -> Result<String> {
 }
 
 fn origin<'a>(job: &'a SbomJob, installed: &Installed) -> Origin<'a> {
-    let Resolved { stack, distro: DistroFiles { before, after, .. }, .. } = &job.resolved;
+    let Resolved { stack, distro, .. } = &job.resolved;
     // A base can hold a namesake for another architecture.
     if ![stack.platform.deb(), stack.platform.rpm(), "all", "noarch"].contains(&&*installed.architecture) {
         return Origin::Base;
     }
-    let is_it = |file: &&PackageFile| {
+    let is_it = |file: &PackageFile| {
         file.name == installed.name && stack.family.compare(&file.version, &installed.version).is_eq()
     };
     let compiled = stack.builds.iter().find(|build| build.packages.contains(&installed.name));
@@ -113,12 +113,14 @@ fn origin<'a>(job: &'a SbomJob, installed: &Installed) -> Origin<'a> {
             file: asset,
             purpose: Purpose::Archive,
         });
-    let nvidia = stack.vendor.iter().map(|package| &package.file).find(is_it);
-    let distro = before.iter().chain(after).find(is_it);
-    (compiled.or(released).map(Origin::Ours))
-        .or(nvidia.map(|file| Origin::Nvidia(&file.download)))
-        .or(distro.map(|file| Origin::Distro(&file.download)))
-        .unwrap_or(Origin::Base)
+    if let Some(upstream) = compiled.or(released) {
+        return Origin::Ours(upstream);
+    }
+    match stack.package_files(distro).find(|(_, file)| is_it(file)) {
+        Some((PackageRole::Nvidia, file)) => Origin::Nvidia(&file.download),
+        Some((PackageRole::Distro, file)) => Origin::Distro(&file.download),
+        Some((PackageRole::Sysroot, _)) | None => Origin::Base,
+    }
 }
 
 fn package(installed: &Installed, origin: Origin, image: &Base, document: &mut Document) -> Result<Package> {

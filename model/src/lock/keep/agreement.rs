@@ -1,7 +1,5 @@
 //! One way of asking for a component has one version in all of a lock's entries.
 
-use std::collections::BTreeSet;
-
 use futures_util::future::try_join_all;
 use itertools::{Itertools, chain};
 use strum::IntoEnumIterator;
@@ -10,6 +8,7 @@ use super::{Keeper, Stop, Unlockable, Upstream, by_request};
 use crate::component::{Component, Versions};
 use crate::lock::{Entry, Lock};
 use crate::problem::{Problem, listed};
+use crate::resolve::consensus::suits_the_bases;
 use crate::tags::nvidia_cuda_tag;
 use crate::version::Version;
 
@@ -96,21 +95,20 @@ fn ask_alike(both: [&Entry; 2], component: Component, scope: Scope) -> bool {
 }
 
 impl Split<'_> {
-    /// A base may state only the start of its version. Bases that differ were chosen to.
     fn is_settled(&self) -> bool {
         let (chosen, held) = (self.versions(|_| true), self.held());
-        let follows =
-            |version: &Version| held.is_empty() || held.iter().any(|held| version.starts_with(held));
-        chosen.len() <= 1 && chosen.iter().all(follows)
+        chosen.len() <= 1 && chosen.iter().all(|version| suits_the_bases(version, &held))
     }
 
-    fn versions(&self, counts: impl Fn(&Entry) -> bool) -> BTreeSet<Version> {
+    /// The oldest first.
+    fn versions(&self, counts: impl Fn(&Entry) -> bool) -> Vec<Version> {
         let counted = self.choosing.iter().filter(|entry| counts(entry));
-        counted.filter_map(|entry| entry.version(self.component)).cloned().collect()
+        counted.filter_map(|entry| entry.version(self.component)).sorted().dedup().cloned().collect()
     }
 
-    fn held(&self) -> BTreeSet<Version> {
-        self.bound.iter().filter_map(|entry| in_image(entry, self.component)).cloned().collect()
+    /// The oldest first.
+    fn held(&self) -> Vec<&Version> {
+        self.bound.iter().filter_map(|entry| in_image(entry, self.component)).sorted().dedup().collect()
     }
 
     fn describe(&self) -> String {
@@ -169,13 +167,14 @@ impl Keeper<'_> {
         // A new or edited request gives way to one that has not changed.
         let unchanged = split.versions(|entry| is_kept(entry) && self.old.entry(&entry.request).is_some());
         // The lowest comes first, since the others may not exist where it was the newest. Of the bases', the newest does.
-        let chosen = [unchanged, kept, split.versions(|_| true)].map(Vec::from_iter);
-        let mut by_precedence = chain([split.held().into_iter().rev().collect_vec()], chosen);
+        let held = split.held().into_iter().rev().cloned().collect();
+        let by_precedence = [held, unchanged, kept, split.versions(|_| true)];
+        let candidates = by_precedence.into_iter().find(|versions| !versions.is_empty()).unwrap_or_default();
         let may_move = |entry: &&Entry| scope == Scope::Setting || !is_kept(entry);
         let movable = split.choosing.iter().copied().filter(may_move).collect_vec();
 
         let mut reasons = Vec::new();
-        for version in by_precedence.find(|versions| !versions.is_empty()).unwrap_or_default() {
+        for version in candidates {
             match self.move_to(&movable, component, &version, upstream).await {
                 Err(Stop::Refused(problem)) => reasons.push(problem),
                 outcome => return outcome,

@@ -56,18 +56,25 @@ pub struct Keeper<'a> {
 impl<'a> Keeper<'a> {
     /// An entry that satisfies each of the wants.
     pub async fn entries<E>(&self, upstream: &impl Upstream<E>) -> Result<Vec<Entry>, Unlockable<E>> {
-        let untouched = self.wants.iter().filter_map(|want| self.untouched(want));
-        let open = self.wants.iter().filter(|want| self.untouched(want).is_none());
-        let resolving = by_request(open).into_iter().map(async |wants| {
+        let (mut entries, mut open) = (Vec::new(), Vec::new());
+        for want in self.wants {
+            match self.not_updated(want) {
+                Some(entry) if entry.is_sure_to_satisfy() => entries.push(entry.clone()),
+                _ => open.push(want),
+            }
+        }
+        let resolving = by_request(open.into_iter()).into_iter().map(async |wants| {
             match self.resolve(&wants, &Versions::new(), upstream).await {
                 // A look at the base was all that they needed, and their files have left the index.
                 Err(Stop::Refused(_)) if let Some(old) = self.still_sound(&wants) => Ok(old),
                 outcome => outcome.map_err(|stop| Unlockable { base: wants[0].base.clone().into(), stop }),
             }
         });
-        let resolved = try_join_all(resolving).await?.into_iter().flatten();
-        let resolved = resolved.map(|fresh| self.confirmed(&fresh).unwrap_or(fresh));
-        let mut entries = untouched.cloned().chain(resolved).collect_vec();
+        for fresh in try_join_all(resolving).await?.into_iter().flatten() {
+            // If it was resolved again only to learn about its base, and that bears it out, the old entry stays.
+            let old = self.not_updated(&fresh.request).map(|old| old.with_facts_of(&fresh));
+            entries.push(old.filter(|old| old.satisfies().is_ok()).unwrap_or(fresh));
+        }
         self.reconcile(&mut entries, upstream).await?;
         Ok(entries)
     }
@@ -91,13 +98,16 @@ impl<'a> Keeper<'a> {
         )
     }
 
-    fn untouched(&self, want: &Want) -> Option<&'a Entry> {
-        self.old.entry(want).filter(|entry| !self.update.touches(want) && entry.is_sure_to_satisfy())
+    /// The old entry, unless `--update` names a part of it.
+    fn not_updated(&self, want: &Want) -> Option<&'a Entry> {
+        self.old.entry(want).filter(|_| !self.update.touches(want))
     }
 
     fn still_sound(&self, wants: &[&Want]) -> Option<Vec<Entry>> {
-        let old = |want: &&Want| self.old.entry(want).filter(|_| !self.update.touches(want));
-        wants.iter().map(|want| old(want).filter(|entry| entry.satisfies().is_ok()).cloned()).collect()
+        wants
+            .iter()
+            .map(|want| self.not_updated(want).filter(|old| old.satisfies().is_ok()).cloned())
+            .collect()
     }
 
     /// With the `required` versions, and with as many of the old ones as the request still allows.
