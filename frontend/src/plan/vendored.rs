@@ -17,22 +17,14 @@ pub const VENDOR_NOTE: &str = "files/README";
 
 impl Builder<'_> {
     /// Folders with every file that a plan of `resolved` downloads, by checksum.
-    pub fn all_downloads(&self, Resolved { stack, distro, toolchain, .. }: &Resolved) -> Vec<State> {
-        let packages = (stack.vendor.iter().map(|package| &package.file))
-            .chain(stack.builds.iter().flat_map(|build| &build.cuda).flat_map(|cuda| &cuda.files))
-            .chain([&distro.before, &distro.after, &distro.sysroot].into_iter().flatten())
-            .chain(toolchain.iter().flat_map(|toolchain| &toolchain.files));
-        let downloads = (packages.map(|package| &package.download))
-            .chain(stack.archives.iter().map(|archive| &archive.download))
-            .chain(stack.builds.iter().map(|build| &build.source))
-            .chain(stack.prebuilt.iter().map(|prebuilt| &prebuilt.asset));
+    pub fn all_downloads(&self, resolved: &Resolved) -> Vec<State> {
         // Each image numbers its own tokens, so a step can read those of one only.
         let mut groups = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for download in downloads {
+        for download in resolved.downloads() {
             let image = download.login_from.as_ref().map(|from| from.image.exact_name().to_string());
             groups.entry(image).or_default().insert(download.sha256.hex(), download.clone());
         }
-        let task = Task::new(stack.platform, "download everything", None);
+        let task = Task::new(resolved.stack.platform, "download everything", None);
         groups.into_values().map(|files| self.fetch(files, &task)).collect()
     }
 
