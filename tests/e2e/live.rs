@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 use xtask::host::gpufile_binary;
 use xtask::lab::{ImageStore, Lab, Tier};
-use xtask::live::fixed_set;
+use xtask::live::{cases, fixed_set};
 use xtask::process::Run;
 
 use crate::support::{assert_has, folder_with};
@@ -91,16 +90,9 @@ fn each_case_gets_its_result_or_first_error_and_docker_is_left_as_it_was() -> Re
 
 #[test]
 fn the_fixed_set_has_no_mistake() -> Result<()> {
-    let mut recipes = recipes_in(&fixed_set())?;
-    recipes.extend(recipes_in(&fixed_set().join("large-bases"))?);
-    for recipe in recipes {
-        Command::new(gpufile_binary()?).arg("check").arg(&recipe).read()?;
-        assert_has(&fs::read_to_string(recipe)?, &["\nplatforms: ["]);
+    for case in cases::read(&fixed_set(), &[])? {
+        Command::new(gpufile_binary()?).arg("check").arg(&case.file).read()?;
+        assert_has(&case.recipe, &["\nplatforms: ["]);
     }
     Ok(())
-}
-
-fn recipes_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    Ok(paths.into_iter().filter(|path| path.is_file()).collect())
 }

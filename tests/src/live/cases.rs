@@ -12,6 +12,7 @@ const LARGE_BASES: &str = "large-bases";
 
 pub struct Case {
     pub name: String,
+    pub file: PathBuf,
     pub recipe: String,
     pub has_large_base: bool,
 }
@@ -41,7 +42,8 @@ fn recipes_in(folder: &Path, has_large_base: bool) -> Result<Vec<Case>> {
     for entry in fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
         let entry = entry?;
         if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".yaml") {
-            cases.push(Case { name: name.into(), recipe: fs::read_to_string(entry.path())?, has_large_base });
+            let file = entry.path();
+            cases.push(Case { name: name.into(), recipe: fs::read_to_string(&file)?, file, has_large_base });
         }
     }
     cases.sort_by(|left, right| left.name.cmp(&right.name));

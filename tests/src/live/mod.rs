@@ -1,6 +1,6 @@
 //! `cargo xtask live`: locks, builds and verifies a fixed set of recipes with the machine's own Docker.
 
-mod cases;
+pub mod cases;
 mod engine;
 mod first_error;
 mod report;
