@@ -18,6 +18,7 @@ nvidia:
   versioned-headers: cudnn
   # From its support matrices and release notes.
   hardware:
+    is-essential: true
     oldest-gpu: {"8.9": 50, "9.11": 75}
     first-version: {100: "9.7"}
     any-driver-of-major: true

@@ -11,6 +11,7 @@ nvidia:
   for-every-cuda: *all
   # From its `makefiles/common.mk`.
   hardware:
+    is-essential: true
     oldest-gpu: {"2.5": 35, "2.28": 60}
 
 verify:

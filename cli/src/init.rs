@@ -65,10 +65,7 @@ fn as_components(rebuild: &Rebuild) -> String {
     let Rebuild { tag, base, flavor, cuda, .. } = rebuild;
     let line = |(component, library): (Component, &Library)| {
         let version = library.prefixes.iter().find_map(|prefix| version_of(rebuild, prefix))?;
-        Some(format!(
-            "{component}: {version}
-"
-        ))
+        Some(format!("{component}: {version}\n"))
     };
     let libraries: String = Component::libraries().filter_map(line).collect();
     format!(

@@ -24,6 +24,18 @@ fn the_loader_finds_the_build_for_the_images_cuda() -> Result<()> {
 }
 
 #[test]
+fn a_base_that_has_the_builds_for_two_cudas_gets_the_right_one() -> Result<()> {
+    let packages = "packages: [libcusparselt0-cuda-12, libcusparselt0-cuda-13]";
+    let base =
+        Project::new(shared_lab(), &format!("base: ubuntu:20.04\nflavor: base\ncuda: 12.4.1\n{packages}"))?;
+    base.build(&["--push"])?;
+    let project = Project::new(shared_lab(), &format!("base: {}\ncusparselt: 0.8", base.image))?;
+    project.build(&[])?;
+    assert_has(&project.run("amd64", "ldconfig -p")?, &["/libcusparseLt/12/libcusparseLt.so.0"]);
+    Ok(())
+}
+
+#[test]
 fn gpus_that_it_cannot_run_on_are_refused() -> Result<()> {
     let project = Project::new(shared_lab(), &format!("base: ubuntu:20.04\n{STACK}\ngpus: [sm_70]"))?;
     assert_has(&project.failure(&[])?, &["cusparselt needs sm_80 or later, not sm_70"]);

@@ -56,6 +56,8 @@ pub struct Hardware {
     pub first_version: BTreeMap<u32, Version>,
     /// NVIDIA supports every build on the first driver of its major CUDA version.
     pub any_driver_of_major: bool,
+    /// Programs seldom do without it, so a base's copy is judged even if the recipe does not name it.
+    pub is_essential: bool,
 }
 
 impl Library {

@@ -1,5 +1,6 @@
 use super::*;
 use crate::catalog::CATALOG;
+use crate::checks::Check;
 use crate::package::Family;
 
 #[test]
@@ -40,6 +41,11 @@ fn every_definition_says_where_its_component_comes_from() {
         let Definition { nvidia, source, distro, .. } = component.definition();
         assert!(nvidia.is_some() != source.is_some(), "{component} needs either `nvidia` or `source`");
         assert_eq!(component.scripts().contains_key("sh"), source.is_some(), "{component}.sh");
+        let own_check = &component.definition().verify.own_check;
+        assert!(
+            own_check.iter().all(|name| serde_json::from_value::<Check>(name.as_str().into()).is_ok()),
+            "{component}"
+        );
         assert!(distro.is_none() || source.is_some(), "{component}: `distro` needs `source`");
     }
 }

@@ -39,6 +39,9 @@ pub fn check_library(
     cuda: &Version,
 ) -> Result<(), Problem> {
     let Some(limits) = library.library().map(|library| &library.hardware) else { return Ok(()) };
+    if !limits.is_essential && !contents.components.contains_key(&library) {
+        return Ok(());
+    }
     for gpu in &contents.gpus {
         let refuse = |why: String| Err(Problem::new(Key::Gpus, format!("{gpu} needs {why}")));
         let mut drops = limits.oldest_gpu.range(..=version);
@@ -90,4 +93,25 @@ pub fn later_build_warning(
          it may need a newer driver than {series} does"
     );
     may_outrun_driver(contents, made_for, cuda).then(|| Problem::new(library, message))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::recipe::Recipe;
+
+    #[test]
+    fn a_bases_library_is_judged_only_if_it_is_essential_or_named() {
+        let runs = |recipe: &str, library: &str, version: &str| {
+            let recipe = Recipe::parse(format!("base: a\ngpus: [sm_70]\n{recipe}").as_bytes()).unwrap();
+            let contents = recipe.request(None, &BTreeMap::new()).unwrap().0.contents;
+            let (version, cuda) = (version.parse().unwrap(), "12.4.1".parse().unwrap());
+            check_library(&contents, library.parse().unwrap(), &version, None, &cuda).is_ok()
+        };
+        assert!(runs("", "cusparselt", "0.8.1.1"));
+        assert!(!runs("cusparselt: 0.8", "cusparselt", "0.8.1.1"));
+        assert!(!runs("", "cudnn", "9.11.0"));
+    }
 }

@@ -41,7 +41,12 @@ pub fn wanted_cuda(contents: &Contents, starts: &BTreeMap<Arch, Start>) -> Resul
     let is_more_exact =
         matches!((of_base, &of_recipe), (Some(held), Some(Wanted::Prefix(asked))) if asked.starts_with(held));
     of_base.filter(|_| !is_more_exact).cloned().map(Wanted::Prefix).or(of_recipe).ok_or_else(|| {
-        let library = contents.components.keys().next().copied().unwrap_or(Component::CUDA);
+        let library = contents
+            .components
+            .keys()
+            .copied()
+            .find(|component| component.is_from_nvidia())
+            .unwrap_or(Component::CUDA);
         Problem::new(
             library,
             format!("{library} is built for one CUDA release, so the recipe needs `cuda` too"),

@@ -67,7 +67,8 @@ pub fn add_library_paths(stack: &mut Stack, cuda: &Version, flavor: Flavor) {
     let (libraries, cuda_major) = (stack.family.library_directory(stack.platform), cuda.major().to_string());
     let filled = |path: &String| fill(path, &[("lib", &libraries), ("cuda", &cuda_major)]);
     for (component, library) in Component::libraries() {
-        if !stack.vendor.iter().any(|package| package.component == Some(component)) {
+        let gets_a_package = stack.vendor.iter().any(|package| package.component == Some(component));
+        if !gets_a_package && !stack.versions.contains_key(&component) {
             continue;
         }
         if let Some(directory) = &library.library_directory {

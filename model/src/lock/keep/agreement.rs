@@ -196,7 +196,8 @@ impl Keeper<'_> {
             let now = entries.iter().find(|entry| entry.request == *wants[0]);
             let chosen =
                 now.iter().flat_map(|entry| &entry.pins.stack).flat_map(|stack| stack.versions.clone());
-            let mut required: Versions = chosen.filter(|(earlier, _)| *earlier < component).collect();
+            let earlier = Component::iter().take_while(|other| *other != component).collect_vec();
+            let mut required: Versions = chosen.filter(|(other, _)| earlier.contains(other)).collect();
             required.insert(component, version.clone());
             self.resolve(&wants, &required, upstream).await
         });

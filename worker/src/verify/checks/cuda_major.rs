@@ -68,10 +68,15 @@ fn packaged_for(survey: &Survey) -> Vec<Clue> {
         return Vec::new();
     }
     let clue = |Record { name, version, .. }: Record| {
-        let (_, files) = libraries.iter().find(|(library, _)| library.owns(&name))?;
+        let (library, files) = libraries.iter().find(|(library, _)| library.owns(&name))?;
         let upstream = version.upstream()?;
-        let is_its = |file: &&Rc<Object>| numbers(&file.name()).is_some_and(|own| upstream.starts_with(&own));
         let series = version.cuda_tag().or_else(|| name.rsplit_once("-cuda-")?.1.parse().ok())?;
+        let is_its = |file: &&Rc<Object>| {
+            // Builds for two major versions of CUDA can stand side by side, each in its own directory.
+            let is_placed =
+                library.library_directory.is_none() || file.folder().ends_with(series.major().to_string());
+            is_placed && numbers(&file.name()).is_some_and(|own| upstream.starts_with(&own))
+        };
         let source = format!("its package is {name} {version}");
         Some(Clue { file: files.iter().find(is_its)?.clone(), major: series.major(), source })
     };
