@@ -35,7 +35,7 @@ nvidia:
     last-cuda: "11.4"
     folders: [ubuntu1404, ubuntu1604, ubuntu1804, ubuntu2004, rhel7, rhel8]
   borrowing: [linux/ppc64le]
-  lender: rhel8
+  fallback-distro: rhel8
   not-borrowing: [ubuntu1604, ubuntu1804, rhel7, rhel8]
 
 cuda:

@@ -7,10 +7,10 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use gpufile_model::arch::Arch;
-use gpufile_model::diagnostic::Mistake;
+use gpufile_model::diagnostic::Diagnostic;
 use gpufile_model::dockerfile::{Kind, MAX_BYTES, RECIPE_FILE};
 use gpufile_model::lock;
-use gpufile_model::lock::{Build, Lock, Subject};
+use gpufile_model::lock::{Build, Lock, ParsedBuildFile};
 use gpufile_model::recipe::Recipe;
 use gpufile_oci::Platform;
 use itertools::Itertools;
@@ -66,7 +66,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// A build file, parsed once.
 pub struct Loaded {
-    pub subject: Subject,
+    pub subject: ParsedBuildFile,
     /// Only for a Dockerfile.
     pub beside: Option<RecipeBeside>,
 }
@@ -74,7 +74,7 @@ pub struct Loaded {
 /// The recipe beside a Dockerfile. Its faults matter only if the Dockerfile uses it.
 pub enum RecipeBeside {
     Unreadable(Error),
-    Mistaken(Vec<Mistake>),
+    Mistaken(Vec<Diagnostic>),
     Sound(Recipe),
 }
 
@@ -95,16 +95,20 @@ pub fn load(file: &Path) -> Result<Loaded> {
         Some(RecipeBeside::Sound(recipe)) => Some(recipe.clone()),
         _ => None,
     };
-    let subject = Subject::parse(kind, &data, "", recipe).map_err(|mistakes| report(file, mistakes))?;
+    let subject =
+        ParsedBuildFile::parse(kind, &data, "", recipe).map_err(|diagnostics| report(file, diagnostics))?;
     Ok(Loaded { subject, beside })
 }
 
-pub fn report(file: &Path, mistakes: impl IntoIterator<Item = Mistake>) -> Error {
-    anyhow!(describe(file, mistakes).join("\n"))
+pub fn report(file: &Path, diagnostics: impl IntoIterator<Item = Diagnostic>) -> Error {
+    anyhow!(describe(file, diagnostics).join("\n"))
 }
 
-pub fn describe(file: &Path, mistakes: impl IntoIterator<Item = Mistake>) -> impl Iterator<Item = String> {
-    mistakes.into_iter().map(|mistake| mistake.describe(&file.to_string_lossy()))
+pub fn describe(
+    file: &Path,
+    diagnostics: impl IntoIterator<Item = Diagnostic>,
+) -> impl Iterator<Item = String> {
+    diagnostics.into_iter().map(|diagnostic| diagnostic.describe(&file.to_string_lossy()))
 }
 
 /// The lock of this name in the build file's folder, if there is one.

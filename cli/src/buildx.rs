@@ -1,4 +1,4 @@
-//! Sends the frontend on an errand, through the user's own builder.
+//! Sends the frontend on a request, through the user's own builder.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use flate2::read::GzDecoder;
-use gpufile_model::errand::{ANSWER_FILE, ARGUMENT, ERRAND_FILE, Errand};
+use gpufile_model::frontend_request::{ANSWER_FILE, ARGUMENT, FrontendRequest, REQUEST_FILE};
 use serde::de::DeserializeOwned;
 
 pub const SYNTAX_ARGUMENT: &str = "BUILDKIT_SYNTAX";
@@ -27,9 +27,9 @@ pub struct Buildx {
     flags: Vec<OsString>,
 }
 
-/// What an errand is about.
+/// What a request is about.
 #[derive(Default)]
-pub struct Occasion {
+pub struct BuildInvocation {
     pub file: PathBuf,
     /// The gpufile image that the file names.
     pub frontend: Option<String>,
@@ -37,30 +37,34 @@ pub struct Occasion {
 }
 
 impl Buildx {
-    pub fn frontend<'a>(&'a self, occasion: &'a Occasion) -> &'a str {
+    pub fn frontend<'a>(&'a self, invocation: &'a BuildInvocation) -> &'a str {
         let named = self
             .frontend
             .as_ref()
-            .or(occasion.build_args.get(SYNTAX_ARGUMENT))
-            .or(occasion.frontend.as_ref());
+            .or(invocation.build_args.get(SYNTAX_ARGUMENT))
+            .or(invocation.frontend.as_ref());
         named.map_or(DEFAULT_FRONTEND, String::as_str)
     }
 
-    pub fn ask<T: DeserializeOwned>(&self, errand: &Errand, occasion: &Occasion) -> Result<T> {
-        self.fetch(errand, occasion, tempfile::tempdir()?.path())
+    pub fn ask<T: DeserializeOwned>(
+        &self,
+        frontend_request: &FrontendRequest,
+        invocation: &BuildInvocation,
+    ) -> Result<T> {
+        self.fetch(frontend_request, invocation, tempfile::tempdir()?.path())
     }
 
-    /// As [`Buildx::ask`], for an errand that also brings files.
+    /// As [`Buildx::ask`], for a request that also brings files.
     pub fn fetch<T: DeserializeOwned>(
         &self,
-        errand: &Errand,
-        occasion: &Occasion,
+        frontend_request: &FrontendRequest,
+        invocation: &BuildInvocation,
         folder: &Path,
     ) -> Result<T> {
-        self.export(errand, occasion, "type=local", folder)?;
+        self.export(frontend_request, invocation, "type=local", folder)?;
         let answer = folder.join(ANSWER_FILE);
         let file = File::open(&answer)
-            .with_context(|| format!("{} did not answer; is it gpufile?", self.frontend(occasion)))?;
+            .with_context(|| format!("{} did not answer; is it gpufile?", self.frontend(invocation)))?;
         fs::remove_file(answer)?;
         Ok(serde_json::from_str(&std::io::read_to_string(GzDecoder::new(file))?)?)
     }
@@ -68,16 +72,16 @@ impl Buildx {
     /// `exporter` is as in `--output`, without `dest`.
     pub fn export(
         &self,
-        errand: &Errand,
-        occasion: &Occasion,
+        frontend_request: &FrontendRequest,
+        invocation: &BuildInvocation,
         exporter: &str,
         destination: &Path,
     ) -> Result<()> {
         let context = tempfile::tempdir()?;
-        fs::write(context.path().join(ERRAND_FILE), serde_json::to_vec(errand)?)?;
-        let mut build_args = occasion.build_args.clone();
-        build_args.insert(SYNTAX_ARGUMENT.to_owned(), self.frontend(occasion).to_owned());
-        build_args.insert(ARGUMENT.to_owned(), ERRAND_FILE.to_owned());
+        fs::write(context.path().join(REQUEST_FILE), serde_json::to_vec(frontend_request)?)?;
+        let mut build_args = invocation.build_args.clone();
+        build_args.insert(SYNTAX_ARGUMENT.to_owned(), self.frontend(invocation).to_owned());
+        build_args.insert(ARGUMENT.to_owned(), REQUEST_FILE.to_owned());
         // The value is a line of CSV.
         let destination =
             destination.to_str().context("the folder's name is not UTF-8")?.replace('"', "\"\"");
@@ -85,7 +89,7 @@ impl Buildx {
         command
             .args(["buildx", "build", "--provenance=false"])
             .args(self.builder.iter().map(|name| format!("--builder={name}")));
-        command.arg("--file").arg(std::path::absolute(&occasion.file)?);
+        command.arg("--file").arg(std::path::absolute(&invocation.file)?);
         command.args(build_args.iter().map(|(name, value)| format!("--build-arg={name}={value}")));
         command
             .arg(format!("--output={exporter},\"dest={destination}\""))

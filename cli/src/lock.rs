@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use gpufile_model::dockerfile::RECIPE_FILE;
-use gpufile_model::errand::Errand;
+use gpufile_model::frontend_request::FrontendRequest;
 use gpufile_model::lock;
 use gpufile_model::lock::{Lock, Part, Update};
 
@@ -55,14 +55,14 @@ impl LockArgs {
 
     /// The builder adds to the locks that it finds, so its answer holds only while those stay as they were.
     fn lock(&self, project: &Project, update: &Update) -> Result<String> {
-        let file = &project.occasion.file;
-        let errand = Errand::Lock { builds: project.builds(), update: update.clone() };
+        let file = &project.invocation.file;
+        let frontend_request = FrontendRequest::Lock { builds: project.builds(), update: update.clone() };
         let own_locks = [&file.to_string_lossy(), RECIPE_FILE].map(lock::file_name);
         let on_disk = |name: &String| fs::read(file.with_file_name(name)).ok();
         let mut turn = None;
         for _ in 0..MAX_ATTEMPTS {
             let before: BTreeMap<_, _> = own_locks.iter().map(|name| (name, on_disk(name))).collect();
-            let texts: BTreeMap<String, String> = self.buildx.ask(&errand, &project.occasion)?;
+            let texts: BTreeMap<String, String> = self.buildx.ask(&frontend_request, &project.invocation)?;
             for name in texts.keys() {
                 ensure!(
                     own_locks.contains(name),
@@ -94,11 +94,11 @@ fn write(build_file: &Path, name: &str, text: &str) -> Result<String> {
 }
 
 /// A build that never starts gpufile cannot be told about the lock.
-fn warn_if_unread(Project { occasion, .. }: &Project) {
-    if occasion.frontend.is_none() && !occasion.build_args.contains_key(SYNTAX_ARGUMENT) {
+fn warn_if_unread(Project { invocation, .. }: &Project) {
+    if invocation.frontend.is_none() && !invocation.build_args.contains_key(SYNTAX_ARGUMENT) {
         eprintln!(
             "warning: {} has no `# syntax=gpufile`, so only builds with `--build-arg {SYNTAX_ARGUMENT}=gpufile` read its lock",
-            occasion.file.display()
+            invocation.file.display()
         );
     }
 }

@@ -67,7 +67,7 @@ enum Command {
     AptMethod,
     /// Take the clock out of what this build step has changed
     #[command(hide = true)]
-    Settle,
+    Normalize,
 }
 
 pub fn main() -> ExitCode {
@@ -89,7 +89,7 @@ pub fn main() -> ExitCode {
         Command::Frontend => gateway::serve(),
         Command::Step { .. } => steps::run(),
         Command::AptMethod => gpufile_worker::serve_apt(),
-        Command::Settle => steps::settle::run(),
+        Command::Normalize => steps::normalize::run(),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     // A reader such as `head` has seen enough.

@@ -10,11 +10,11 @@ use gpufile_oci::Platform;
 
 use crate::bake;
 use crate::build_flags::{BuildFlags, read};
-use crate::buildx::{Occasion, SYNTAX_ARGUMENT};
+use crate::buildx::{BuildInvocation, SYNTAX_ARGUMENT};
 
 /// One build file, and the ways in which it is built.
 pub struct Project {
-    pub occasion: Occasion,
+    pub invocation: BuildInvocation,
     pub jobs: Vec<Job>,
 }
 
@@ -48,7 +48,7 @@ pub fn projects(file: &Path, flags: &BuildFlags) -> Result<Vec<Project>> {
             platforms: if asked.platforms.is_empty() { platforms } else { asked.platforms.clone() },
             contexts: target.contexts.into_keys().chain(asked.contexts.clone()).collect(),
         };
-        // One errand has one frontend and one set of switches.
+        // One request has one frontend and one set of switches.
         let is_switch =
             |(name, _): &(String, String)| name.starts_with("GPUFILE_") || name == SYNTAX_ARGUMENT;
         let switches: Vec<_> = build.args.clone().into_iter().filter(is_switch).collect();
@@ -73,10 +73,10 @@ impl Project {
     fn new(file: PathBuf, jobs: Vec<Job>) -> Result<Self> {
         let data = read(&file)?;
         let frontend = gpufile_syntax(&data, Kind::of(file.to_str(), &data));
-        // Each build's own arguments are in the errand: together they may not fit on a command line.
+        // Each build's own arguments are in the request: together they may not fit on a command line.
         let args = jobs.iter().flat_map(|job| job.build.args.clone());
         let build_args = args.filter(|(name, _)| steers_the_builder(name)).collect();
-        Ok(Self { occasion: Occasion { file, frontend, build_args }, jobs })
+        Ok(Self { invocation: BuildInvocation { file, frontend, build_args }, jobs })
     }
 
     pub fn builds(&self) -> Vec<Build> {

@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Error, Result, ensure};
 use gpufile_model::arch::Arch;
 use gpufile_model::flavor::Flavor;
-use gpufile_model::package::{Operator, PackageVersion, Relation, VendorRepository};
-use gpufile_model::problem::listed;
+use gpufile_model::package::{Dependency, NvidiaRepository, Operator, PackageVersion};
+use gpufile_model::request_error::listed;
 use gpufile_model::resolution::ENTRYPOINT;
 use gpufile_model::tags;
 use gpufile_model::tags::{LooseFile, Rebuild, nvidia_cuda_platform, nvidia_cuda_tag};
@@ -77,7 +77,7 @@ pub fn show(image: &ImageName, platforms: &[Arch], json: bool) -> Result<()> {
     Ok(writeln!(stdout(), "{text}")?)
 }
 
-pub fn pinned_version(package: &Relation) -> Option<&PackageVersion> {
+pub fn pinned_version(package: &Dependency) -> Option<&PackageVersion> {
     package.limit(Operator::Exactly)
 }
 
@@ -92,7 +92,7 @@ struct Shown<'a> {
     env: &'a IndexMap<String, String>,
     labels: &'a BTreeMap<String, String>,
     packages: Vec<ShownPackage<'a>>,
-    repositories: &'a [VendorRepository],
+    repositories: &'a [NvidiaRepository],
     downloads: &'a [LooseFile],
     loader_paths: &'a BTreeMap<String, Vec<String>>,
     links: &'a BTreeMap<String, String>,
@@ -108,7 +108,7 @@ struct ShownPackage<'a> {
 impl<'a> Shown<'a> {
     fn new(rebuild: &'a Rebuild, platform: Arch) -> Self {
         let package =
-            |package: &'a Relation| ShownPackage { name: &package.name, version: pinned_version(package) };
+            |package: &'a Dependency| ShownPackage { name: &package.name, version: pinned_version(package) };
         Self {
             tag: &rebuild.tag,
             platform,

@@ -10,7 +10,7 @@ use gpufile_frontend::gateway::REBUILD;
 use gpufile_frontend::plan::VENDOR_CONTEXT;
 use gpufile_model::arch::Arch;
 use gpufile_model::dockerfile::{Kind, RECIPE_FILE};
-use gpufile_model::errand::{Errand, NeededImage};
+use gpufile_model::frontend_request::{FrontendRequest, NeededImage};
 use gpufile_model::lock;
 use gpufile_model::lock::Build;
 use gpufile_oci::{ContextKey, Digest, Platform};
@@ -18,7 +18,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::build_flags::{BuildFlags, load, read, read_lock};
-use crate::buildx::{Buildx, Occasion, SYNTAX_ARGUMENT};
+use crate::buildx::{BuildInvocation, Buildx, SYNTAX_ARGUMENT};
 use crate::project::{Job, Project, projects};
 use crate::staging::Staging;
 use crate::writing::{folder_of, replace};
@@ -54,13 +54,14 @@ impl VendorArgs {
         let staging = Staging::open(&self.dir)?;
         let mut targets = BTreeMap::new();
         for project in &projects {
-            let errand = Errand::Vendor { builds: project.builds() };
-            let images: Vec<NeededImage> =
-                staging.add(Path::new(""), |staged| self.buildx.fetch(&errand, &project.occasion, staged))?;
+            let frontend_request = FrontendRequest::Vendor { builds: project.builds() };
+            let images: Vec<NeededImage> = staging.add(Path::new(""), |staged| {
+                self.buildx.fetch(&frontend_request, &project.invocation, staged)
+            })?;
             let mut contexts = BTreeMap::from([(VENDOR_CONTEXT.to_owned(), dir.to_owned())]);
             for image in images {
                 let name = ContextKey::new(&image.name.qualified(), &Arch::native().platform()).name;
-                contexts.insert(name, self.save(&staging, image, &project.occasion)?);
+                contexts.insert(name, self.save(&staging, image, &project.invocation)?);
             }
             for job in &project.jobs {
                 let name = job
@@ -89,14 +90,14 @@ impl VendorArgs {
 
     /// Or `COPY . .` would put the folder into the image.
     fn stay_out_of_contexts(&self, project: &Project) -> Result<()> {
-        if Kind::of(project.occasion.file.to_str(), &read(&project.occasion.file)?) == Kind::Recipe {
+        if Kind::of(project.invocation.file.to_str(), &read(&project.invocation.file)?) == Kind::Recipe {
             return Ok(());
         }
         for context in project.jobs.iter().map(|job| context_of(project, job)) {
             let dir = path::absolute(&self.dir)?;
             let Ok(inside) = dir.strip_prefix(path::absolute(context)?) else { continue };
             let lists =
-                [project.occasion.file.with_added_extension("dockerignore"), context.join(".dockerignore")];
+                [project.invocation.file.with_added_extension("dockerignore"), context.join(".dockerignore")];
             let list = lists.iter().find(|list| list.exists()).unwrap_or(&lists[1]);
             let covers = |line: &str| {
                 let pattern = glob::Pattern::new(line.trim().trim_start_matches("./").trim_matches('/'));
@@ -115,14 +116,14 @@ impl VendorArgs {
     }
 
     /// Returns the context that stands for it.
-    fn save(&self, staging: &Staging, image: NeededImage, occasion: &Occasion) -> Result<String> {
+    fn save(&self, staging: &Staging, image: NeededImage, invocation: &BuildInvocation) -> Result<String> {
         let name = image.name.short_name().replace(':', "-");
         let id = Digest::of(json!(image).to_string()).hex();
         let layout = Path::new("images").join(format!("{name}-{}", &id[..12]));
         let hint = "saving images needs Docker's containerd image store, or a --builder with another driver";
         let index: Value = staging.add(&layout, |staged| {
             self.buildx
-                .export(&Errand::Image(image), occasion, "type=oci,tar=false", staged)
+                .export(&FrontendRequest::Image(image), invocation, "type=oci,tar=false", staged)
                 .context(hint)?;
             Ok(serde_json::from_slice(&fs::read(staged.join("index.json"))?)?)
         })?;
@@ -137,15 +138,15 @@ impl VendorArgs {
             // The lock has blanked those whose values it has no business with.
             let args: BTreeMap<_, _> = args.iter().filter(|(_, value)| !value.is_empty()).collect();
             let (context, file) =
-                (context_of(project, job), project.occasion.file.file_name().map(Path::new));
+                (context_of(project, job), project.invocation.file.file_name().map(Path::new));
             target = json!({ "context": context, "dockerfile": file, "args": args, "contexts": contexts });
             stage.iter().for_each(|name| target["target"] = json!(name));
         }
         if job.baked.is_none() || !self.flags.platform.is_empty() {
             target["platforms"] = json!(platforms);
         }
-        target["args"][SYNTAX_ARGUMENT] = json!(self.buildx.frontend(&project.occasion));
-        let switch = project.occasion.build_args.get_key_value(REBUILD);
+        target["args"][SYNTAX_ARGUMENT] = json!(self.buildx.frontend(&project.invocation));
+        let switch = project.invocation.build_args.get_key_value(REBUILD);
         switch.into_iter().for_each(|(name, value)| target["args"][name] = json!(value));
         target
     }
@@ -153,23 +154,25 @@ impl VendorArgs {
 
 /// Those of a build file's locked builds that the flags select, each with all its platforms spelt out.
 fn locked_builds(project: &Project) -> Result<Vec<Build>> {
-    let (file, asked) = (&project.occasion.file, &project.jobs[0].build);
+    let (file, asked) = (&project.invocation.file, &project.jobs[0].build);
     let name = lock::file_name(&file.to_string_lossy());
     let lock =
         read_lock(file, &name)?.with_context(|| format!("there is no {name}; run `gpufile lock` first"))?;
     let subject = load(file)?.subject;
-    let wants = |build: &Build| subject.wants(build, &Arch::native().platform()).ok();
+    let lock_keys = |build: &Build| subject.lock_keys(build, &Arch::native().platform()).ok();
     let select = |locked: &Build| {
         let mut build = locked.clone();
         build.args.extend(asked.args.clone());
-        let is_meant =
-            wants(&build) == wants(locked) && (asked.target.is_none() || asked.target == locked.target);
-        let listed =
-            wants(locked).into_iter().flat_map(|wants| wants.own).filter(|want| want.contents.is_some());
+        let is_meant = lock_keys(&build) == lock_keys(locked)
+            && (asked.target.is_none() || asked.target == locked.target);
+        let listed = lock_keys(locked)
+            .into_iter()
+            .flat_map(|lock_keys| lock_keys.own)
+            .filter(|lock_key| lock_key.requirements.is_some());
         // A recipe's wants are for the baseline, even where the build names a variant.
         let is_named =
             |platform: &Platform| locked.platforms.iter().any(|named| named.baseline() == *platform);
-        let listed = listed.map(|want| want.platform).filter(|platform| !is_named(platform));
+        let listed = listed.map(|lock_key| lock_key.platform).filter(|platform| !is_named(platform));
         let platforms = listed.chain(locked.platforms.clone());
         let platforms =
             platforms.filter(|platform| asked.platforms.is_empty() || asked.platforms.contains(platform));
@@ -185,7 +188,7 @@ fn locked_builds(project: &Project) -> Result<Vec<Build>> {
 }
 
 fn context_of<'a>(project: &'a Project, job: &'a Job) -> &'a Path {
-    job.baked.as_ref().map_or(folder_of(&project.occasion.file), |(_, context)| context)
+    job.baked.as_ref().map_or(folder_of(&project.invocation.file), |(_, context)| context)
 }
 
 fn unused_name(build: &Build, taken: &BTreeMap<String, Value>) -> String {

@@ -6,12 +6,12 @@ use anyhow::{Result, ensure};
 use gpufile_model::arch::Arch;
 use gpufile_model::checks::{Finding, Report};
 use gpufile_model::component::Component;
-use gpufile_model::errand::Errand;
+use gpufile_model::frontend_request::FrontendRequest;
 use gpufile_model::nvidia::requirement::VARIABLE;
-use gpufile_model::problem::listed;
+use gpufile_model::request_error::listed;
 use gpufile_oci::ImageName;
 
-use crate::buildx::{Buildx, Occasion};
+use crate::buildx::{BuildInvocation, Buildx};
 use crate::table::table;
 
 #[derive(clap::Args)]
@@ -30,12 +30,13 @@ pub struct VerifyArgs {
 
 impl VerifyArgs {
     pub fn run(&self) -> Result<()> {
-        let errand = Errand::Verify { image: self.image.clone(), platform: self.platform };
-        // buildx wants a build file, although this errand has no use for one.
+        let frontend_request = FrontendRequest::Verify { image: self.image.clone(), platform: self.platform };
+        // buildx wants a build file, although this request has no use for one.
         let folder = tempfile::tempdir()?;
-        let occasion = Occasion { file: folder.path().join("Dockerfile"), ..Occasion::default() };
-        std::fs::write(&occasion.file, "FROM scratch\n")?;
-        let report: Report = self.buildx.ask(&errand, &occasion)?;
+        let invocation =
+            BuildInvocation { file: folder.path().join("Dockerfile"), ..BuildInvocation::default() };
+        std::fs::write(&invocation.file, "FROM scratch\n")?;
+        let report: Report = self.buildx.ask(&frontend_request, &invocation)?;
         let text = if self.json { serde_json::to_string_pretty(&report)? } else { describe(&report) };
         writeln!(stdout(), "{text}")?;
         ensure!(report.errors().is_empty(), "{} fails its checks", self.image);

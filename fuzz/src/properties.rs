@@ -5,10 +5,10 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use gpufile_model::arch::Arch;
-use gpufile_model::diagnostic::Mistake;
+use gpufile_model::diagnostic::Diagnostic;
 use gpufile_model::dockerfile::{Dockerfile, Invocation, Reach};
 use gpufile_model::lock::Lock;
-use gpufile_model::package::Requirement;
+use gpufile_model::package::Alternatives;
 use gpufile_model::recipe::Recipe;
 use gpufile_model::tags;
 use gpufile_model::template::Template;
@@ -19,12 +19,12 @@ use gpufile_oci::{ImageName, Platform};
 pub fn recipe(data: &[u8]) -> bool {
     let recipe = match Recipe::parse(data) {
         Ok(recipe) => recipe,
-        Err(mistakes) => return refused(&mistakes, data),
+        Err(diagnostics) => return refused(&diagnostics, data),
     };
     let build_args = BTreeMap::new();
-    let mistakes = recipe.check(&build_args);
-    if !mistakes.is_empty() {
-        return refused(&mistakes, data);
+    let diagnostics = recipe.check(&build_args);
+    if !diagnostics.is_empty() {
+        return refused(&diagnostics, data);
     }
     for target in recipe.buildable() {
         let (_, lines) = recipe.request(target, &build_args).unwrap();
@@ -37,7 +37,7 @@ pub fn recipe(data: &[u8]) -> bool {
 pub fn dockerfile(data: &[u8]) -> bool {
     let dockerfile = match Dockerfile::parse(data) {
         Ok(dockerfile) => dockerfile,
-        Err(mistakes) => return refused(&mistakes, data),
+        Err(diagnostics) => return refused(&diagnostics, data),
     };
     let invocation = Invocation {
         target: None,
@@ -48,7 +48,7 @@ pub fn dockerfile(data: &[u8]) -> bool {
     };
     let all = match dockerfile.images(&invocation, Reach::Checked) {
         Ok(all) => all,
-        Err(mistake) => return refused(&[mistake], data),
+        Err(diagnostic) => return refused(&[diagnostic], data),
     };
     for image in dockerfile.images(&invocation, Reach::Built).unwrap() {
         assert_is_line_of(image.line, data);
@@ -101,8 +101,8 @@ pub fn template(data: &[u8]) -> bool {
 
 /// A dependency in Debian's syntax survives printing.
 pub fn dependency(data: &[u8]) -> bool {
-    let Some(requirement) = parse::<Requirement>(data) else { return false };
-    assert_eq!(requirement.to_string().parse::<Requirement>().unwrap(), requirement);
+    let Some(requirement) = parse::<Alternatives>(data) else { return false };
+    assert_eq!(requirement.to_string().parse::<Alternatives>().unwrap(), requirement);
     true
 }
 
@@ -126,9 +126,9 @@ fn parse<T: FromStr>(data: &[u8]) -> Option<T> {
 }
 
 /// Checks the reasons for a refusal, and returns that the input was not valid.
-fn refused(mistakes: &[Mistake], data: &[u8]) -> bool {
-    assert!(!mistakes.is_empty(), "a refusal has no reason");
-    mistakes.iter().for_each(|mistake| assert_is_line_of(mistake.line, data));
+fn refused(diagnostics: &[Diagnostic], data: &[u8]) -> bool {
+    assert!(!diagnostics.is_empty(), "a refusal has no reason");
+    diagnostics.iter().for_each(|diagnostic| assert_is_line_of(diagnostic.line, data));
     false
 }
 

@@ -7,10 +7,10 @@ use gpufile_oci::Digest;
 
 use crate::catalog::CATALOG;
 use crate::component::Component;
-use crate::problem::{Problem, listed};
 use crate::request::{ComponentRequest, Origin};
+use crate::request_error::{RequestError, listed};
 use crate::site::Site;
-use crate::version::{Version, Wanted};
+use crate::version::{Version, VersionReq};
 
 /// A whole version that the catalog does not know is looked for upstream, so a new release needs no
 /// new gpufile.
@@ -18,10 +18,10 @@ pub fn choose_version(
     component: Component,
     request: &ComponentRequest,
     site: &Site,
-) -> Result<Version, Problem> {
+) -> Result<Version, RequestError> {
     let version_parts = component.source().version_parts;
     match &request.version {
-        Wanted::Prefix(whole) if request.has_own_source() || whole.parts().len() == version_parts => {
+        VersionReq::Prefix(whole) if request.has_own_source() || whole.parts().len() == version_parts => {
             Ok(whole.clone())
         }
         wanted => known_sources(component, site)
@@ -36,7 +36,7 @@ pub fn choose_version(
 pub fn is_certain(component: Component, request: &ComponentRequest) -> bool {
     let Some(source) = &component.definition().source else { return false };
     let must_compile = request.from == Some(Origin::Source) || request.has_build_options();
-    request.version != Wanted::Distro && (must_compile || source.releases.is_none())
+    request.version != VersionReq::Distro && (must_compile || source.releases.is_none())
 }
 
 pub fn known_sources(component: Component, site: &Site) -> BTreeMap<&Version, Digest> {
@@ -44,9 +44,12 @@ pub fn known_sources(component: Component, site: &Site) -> BTreeMap<&Version, Di
     all.map(|(version, sha256)| (version, *sha256)).collect()
 }
 
-pub fn no_such_version(component: Component, wanted: &Wanted, place: &str, site: &Site) -> Problem {
+pub fn no_such_version(component: Component, wanted: &VersionReq, place: &str, site: &Site) -> RequestError {
     let known = listed(known_sources(component, site).keys());
-    Problem::new(component, format!("{component} {wanted} does not exist{place}. Known versions: {known}"))
+    RequestError::new(
+        component,
+        format!("{component} {wanted} does not exist{place}. Known versions: {known}"),
+    )
 }
 
 /// Whether a distro's package belongs in the sysroot that `component` is compiled with. Other components'

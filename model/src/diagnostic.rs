@@ -3,16 +3,16 @@
 use crate::limits::abridged;
 
 /// Reading stops at this many.
-pub const MAX_MISTAKES: usize = 100;
+pub const MAX_DIAGNOSTICS: usize = 100;
 
 /// Something wrong on one line of a build file.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Mistake {
+pub struct Diagnostic {
     pub line: u32,
     pub message: String,
 }
 
-impl Mistake {
+impl Diagnostic {
     pub fn new(line: u32, message: impl Into<String>) -> Self {
         Self { line, message: abridged(message.into()) }
     }

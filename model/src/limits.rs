@@ -42,11 +42,11 @@ pub fn fits_in_a_value(bytes: usize) -> Result<(), TooLong> {
 /// How far values may grow as variables are filled in. Each can be built from earlier ones, so
 /// without a limit each line could double the size.
 #[derive(Default)]
-pub struct Allowance {
+pub struct ExpansionBudget {
     spent: usize,
 }
 
-impl Allowance {
+impl ExpansionBudget {
     /// Call it before making the value.
     pub fn spend(&mut self, bytes: usize) -> Result<(), TooLong> {
         fits_in_a_value(bytes)?;

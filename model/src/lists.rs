@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_with::{DisplayFromStr, serde_as};
 
-use crate::package::{Family, Requirement};
+use crate::package::{Alternatives, Family};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,7 +25,7 @@ impl<T> PerFamily<T> {
 #[serde_as]
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
-pub struct DistroPackages(#[serde_as(as = "Vec<DisplayFromStr>")] pub Vec<Requirement>);
+pub struct DistroPackages(#[serde_as(as = "Vec<DisplayFromStr>")] pub Vec<Alternatives>);
 
 #[serde_as]
 #[derive(Default, Deserialize)]

@@ -1,7 +1,7 @@
 //! The packages that we make of a component, whoever compiled their files.
 
 use crate::component::{Component, OwnPackage};
-use crate::package::{Family, Record, Relation};
+use crate::package::{Dependency, Family, PackageMetadata};
 use crate::toolkit;
 use crate::version::Version;
 
@@ -16,16 +16,16 @@ pub fn records(
     shipped: &[String],
     cuda: Option<&Version>,
     family: Family,
-) -> Vec<Record> {
+) -> Vec<PackageMetadata> {
     let version = family.own_version(version);
-    let at_our_version = |name: &String| Relation::exactly(name, version.clone());
+    let at_our_version = |name: &String| Dependency::exactly(name, version.clone());
     let record = |package: &OwnPackage| {
         let needs = package.needs.iter();
-        let needs =
-            needs.map(|name| if shipped.contains(name) { at_our_version(name) } else { Relation::any(name) });
+        let needs = needs
+            .map(|name| if shipped.contains(name) { at_our_version(name) } else { Dependency::any(name) });
         let runtime = cuda.filter(|_| package.cuda);
-        let runtime = runtime.map(|cuda| Relation::any(format!("cuda-cudart-{}", toolkit::suffix(cuda))));
-        Record {
+        let runtime = runtime.map(|cuda| Dependency::any(format!("cuda-cudart-{}", toolkit::suffix(cuda))));
+        PackageMetadata {
             name: package.name.clone(),
             version: version.clone(),
             requires: needs.chain(runtime).map(Into::into).collect(),

@@ -12,16 +12,16 @@ use crate::catalog::{Driver, Gpu};
 use crate::component::Component;
 use crate::component::OfDistro;
 use crate::flavor::Flavor;
-use crate::package::Relation;
+use crate::package::Dependency;
 use crate::template::Template;
 use crate::url::Address;
-use crate::version::Wanted;
+use crate::version::VersionReq;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Request {
     pub base: ImageName,
     #[serde(flatten)]
-    pub contents: Contents,
+    pub requirements: Requirements,
     /// In order: a value can read the image's variables, and so the ones before it.
     pub env: IndexMap<String, Template>,
     pub labels: BTreeMap<String, String>,
@@ -30,18 +30,18 @@ pub struct Request {
 impl Request {
     /// An image as it is, or as it was.
     pub fn just(base: ImageName) -> Self {
-        Self { base, contents: Contents::default(), env: IndexMap::new(), labels: BTreeMap::new() }
+        Self { base, requirements: Requirements::default(), env: IndexMap::new(), labels: BTreeMap::new() }
     }
 }
 
 /// The part of a request that decides which files go on top of the base.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Contents {
+pub struct Requirements {
     pub flavor: Flavor,
     /// Versions must agree across these, whether or not they are being built.
     pub platforms: BTreeSet<Arch>,
     pub components: BTreeMap<Component, ComponentRequest>,
-    pub packages: Vec<Relation>,
+    pub packages: Vec<Dependency>,
     /// The oldest host driver to run on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub driver: Option<Driver>,
@@ -49,10 +49,10 @@ pub struct Contents {
     pub gpus: BTreeSet<Gpu>,
 }
 
-impl Contents {
+impl Requirements {
     /// The components that are left to the distro, with its packages for them.
     pub fn of_distro(&self) -> impl Iterator<Item = (Component, &'static OfDistro)> + '_ {
-        let named = self.components.iter().filter(|(_, request)| request.version == Wanted::Distro);
+        let named = self.components.iter().filter(|(_, request)| request.version == VersionReq::Distro);
         named.filter_map(|(&component, _)| Some((component, component.definition().distro.as_ref()?)))
     }
 }
@@ -68,7 +68,7 @@ pub enum Origin {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ComponentRequest {
-    pub version: Wanted,
+    pub version: VersionReq,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<Origin>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -96,8 +96,8 @@ impl ComponentRequest {
     }
 }
 
-impl From<Wanted> for ComponentRequest {
-    fn from(version: Wanted) -> Self {
+impl From<VersionReq> for ComponentRequest {
+    fn from(version: VersionReq) -> Self {
         Self {
             version,
             from: None,

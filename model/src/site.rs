@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::component::Component;
 use crate::fingerprint::Fingerprint;
-use crate::url::{Mirrors, without_logins};
+use crate::url::{Mirrors, redact};
 use crate::version::Version;
 
 pub const DIRECTORY: &str = "/etc/gpufile";
@@ -44,7 +44,7 @@ impl Site {
             let read = || -> Result<Self> {
                 // The parser quotes the lines around a mistake.
                 let more: Self = serde_saphyr::from_str(&std::fs::read_to_string(&path)?)
-                    .map_err(|error| Error::msg(without_logins(&error.to_string())))?;
+                    .map_err(|error| Error::msg(redact(&error.to_string())))?;
                 more.mirror_rules()?;
                 Ok(more)
             };

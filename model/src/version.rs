@@ -58,7 +58,7 @@ impl fmt::Display for Version {
 
 /// What a recipe says about a component's version.
 #[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
-pub enum Wanted {
+pub enum VersionReq {
     Latest,
     /// A whole version is its own prefix.
     Prefix(Version),
@@ -66,7 +66,7 @@ pub enum Wanted {
     Distro,
 }
 
-impl Wanted {
+impl VersionReq {
     pub fn accepts(&self, version: &Version) -> bool {
         match self {
             Self::Latest => true,
@@ -76,7 +76,7 @@ impl Wanted {
     }
 }
 
-impl FromStr for Wanted {
+impl FromStr for VersionReq {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
@@ -91,7 +91,7 @@ impl FromStr for Wanted {
     }
 }
 
-impl fmt::Display for Wanted {
+impl fmt::Display for VersionReq {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Latest => f.write_str("latest"),
@@ -111,7 +111,7 @@ mod tests {
     #[test]
     fn a_prefix_matches_whole_numbers() {
         let accepts = |wanted: &str, version: &str| {
-            wanted.parse::<Wanted>().unwrap().accepts(&version.parse().unwrap())
+            wanted.parse::<VersionReq>().unwrap().accepts(&version.parse().unwrap())
         };
         assert!(accepts("8", "8.9.7.29") && accepts("v1.18", "1.18.1") && accepts("latest", "1"));
         assert!(!accepts("32.1", "32.10") && !accepts("11.8.0", "11.8"));
@@ -120,7 +120,7 @@ mod tests {
     #[test]
     fn other_text_is_refused() {
         for text in ["", "11.", "11.x", "+11", "11,8", "99999999999"] {
-            assert!(text.parse::<Wanted>().is_err(), "{text}");
+            assert!(text.parse::<VersionReq>().is_err(), "{text}");
         }
     }
 

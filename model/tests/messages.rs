@@ -7,17 +7,17 @@ use serde_json::{Value, json};
 mod product {
     use std::collections::BTreeMap;
 
-    use gpufile_model::lock::{Build, Lock, Subject};
+    use gpufile_model::lock::{Build, Lock, ParsedBuildFile};
     use gpufile_model::recipe::Recipe;
 
     pub const LOCK: &str = include_str!("../src/lock/format-1.lock");
 
     pub fn recipe_errors(text: &str) -> Vec<String> {
-        let mistakes = match Recipe::parse(text.as_bytes()) {
+        let diagnostics = match Recipe::parse(text.as_bytes()) {
             Ok(recipe) => recipe.check(&BTreeMap::new()),
-            Err(mistakes) => mistakes,
+            Err(diagnostics) => diagnostics,
         };
-        mistakes.iter().map(|mistake| mistake.describe("gpufile.yaml")).collect()
+        diagnostics.iter().map(|diagnostic| diagnostic.describe("gpufile.yaml")).collect()
     }
 
     /// Why the lock cannot be read, or else which of its entries are wrong.
@@ -30,7 +30,7 @@ mod product {
 
     pub fn lock_gaps(lock: &str, recipe: &str, platform: &str) -> Vec<String> {
         let lock = Lock::parse("gpufile.lock", lock.as_bytes()).unwrap();
-        let recipe = Subject::Recipe(Recipe::parse(recipe.as_bytes()).unwrap());
+        let recipe = ParsedBuildFile::Recipe(Recipe::parse(recipe.as_bytes()).unwrap());
         let build = Build { platforms: [platform.parse().unwrap()].into(), ..Build::default() };
         lock.gaps(&recipe, &[build]).unwrap()
     }

@@ -8,7 +8,7 @@ use glob::Pattern;
 use gpufile_model::component::{Component, OwnPackage};
 use gpufile_model::package::Family;
 use gpufile_model::packaging::all;
-use gpufile_model::request::Contents;
+use gpufile_model::request::Requirements;
 use gpufile_model::template::fill;
 use walkdir::WalkDir;
 
@@ -19,14 +19,19 @@ pub type Files = HashMap<&'static str, Vec<String>>;
 
 /// The flavor's packages, and any of which the base has a copy or that the recipe names: an image
 /// must never mix two builds.
-pub fn shipped(component: Component, base: &Base, contents: &Contents, has_cuda: bool) -> Vec<String> {
+pub fn shipped(
+    component: Component,
+    base: &Base,
+    requirements: &Requirements,
+    has_cuda: bool,
+) -> Vec<String> {
     let all = all(component, base.family);
     let is_wanted = |package: &OwnPackage| {
         let mut names = [&package.name].into_iter().chain(&package.replaces);
-        package.flavor.is_none_or(|first| contents.flavor >= first)
+        package.flavor.is_none_or(|first| requirements.flavor >= first)
             || names.any(|name| {
                 base.package(name).is_some()
-                    || contents.packages.iter().any(|relation| relation.name == *name)
+                    || requirements.packages.iter().any(|relation| relation.name == *name)
             })
     };
     let is_needed = |package: &OwnPackage| {

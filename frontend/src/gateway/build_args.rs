@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::BuildError;
-use gpufile_model::problem::listed;
+use gpufile_model::request_error::listed;
 use strum::{EnumString, VariantNames};
 
 pub const LOCK: &str = "GPUFILE_LOCK";

@@ -1,7 +1,7 @@
 //! Whether this builder can do the build at all, and what it would take if not.
 
 use gpufile_llb::gateway::{BuildError, Gateway};
-use gpufile_model::problem::{Key, Problem};
+use gpufile_model::request_error::{Key, RequestError};
 use gpufile_model::resolution::Resolved;
 
 use super::Result;
@@ -35,7 +35,7 @@ pub async fn explain(
     resolved: &Resolved,
     error: BuildError,
 ) -> BuildFailure {
-    let platform = resolved.stack.platform.platform();
+    let platform = resolved.selection.platform.platform();
     if platform == *gateway.build_platform() || error.exit_code().is_none() {
         return error.into();
     }
@@ -51,7 +51,7 @@ pub async fn explain(
                  An emulator that is there may be too old for this distro",
                 gateway.build_platform()
             );
-            BuildFailure::Unplannable(Problem::new(Key::Base, message))
+            BuildFailure::Unplannable(RequestError::new(Key::Base, message))
         }
         _ => error.into(),
     }

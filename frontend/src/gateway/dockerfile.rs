@@ -4,13 +4,13 @@ use futures_util::future::{try_join, try_join_all};
 use gpufile_llb::docker::{BuildFile, Options, subrequests};
 use gpufile_llb::gateway::{BuildResult, Delegation};
 use gpufile_model::arch::Arch;
-use gpufile_model::diagnostic::Mistake;
+use gpufile_model::diagnostic::Diagnostic;
 use gpufile_model::dockerfile::{Dockerfile, Invocation, Reach, Reference, chosen_frontend};
 use gpufile_model::tags::nvidia_cuda_tag;
 use gpufile_oci::{ContextKey, ImageName, Platform};
 use itertools::Itertools;
 
-use super::failure::quote_mistakes;
+use super::failure::quote_diagnostics;
 use super::files::{Files, Locked};
 use super::recipe::{Order, build_targets, by_platform, check_agreement};
 use super::session::Session;
@@ -39,10 +39,10 @@ pub async fn build(session: &Session<'_>, files: &Files<'_>, platforms: &[Platfo
     // Whether a file is valid is for the Dockerfile frontend to say.
     match Dockerfile::parse(&file.source.data) {
         Ok(dockerfile) => supply(&mut delegation, session, files, &source, &dockerfile, platforms).await?,
-        Err(mistakes) if locked::lock_of(session, &source)?.is_some() => {
-            return Err(quote_mistakes(&mistakes, &file.source));
+        Err(diagnostics) if locked::lock_of(session, &source)?.is_some() => {
+            return Err(quote_diagnostics(&diagnostics, &file.source));
         }
-        Err(mistakes) => warn_of_unreadable(session, file, &mistakes).await?,
+        Err(diagnostics) => warn_of_unreadable(session, file, &diagnostics).await?,
     }
     let own_image = session.options.get("source").unwrap_or_default();
     let Some(image) = chosen_frontend(&file.source.data, own_image) else {
@@ -67,8 +67,12 @@ pub async fn build(session: &Session<'_>, files: &Files<'_>, platforms: &[Platfo
     }
 }
 
-async fn warn_of_unreadable(session: &Session<'_>, file: &BuildFile, mistakes: &[Mistake]) -> Result<()> {
-    let reasons = mistakes.iter().map(|mistake| mistake.describe(&file.source.name)).join("; ");
+async fn warn_of_unreadable(
+    session: &Session<'_>,
+    file: &BuildFile,
+    diagnostics: &[Diagnostic],
+) -> Result<()> {
+    let reasons = diagnostics.iter().map(|diagnostic| diagnostic.describe(&file.source.name)).join("; ");
     let message = format!("gpufile supplies no images, because it cannot read {reasons}");
     session.gateway.warn(&message, None).await
 }
@@ -93,8 +97,10 @@ async fn supply(
     let needed = match options.get("requestid") {
         None | Some(subrequests::CONVERT_LLB) => match dockerfile.images(&invocation, Reach::Built) {
             Ok(images) => images,
-            Err(mistake) if source.lock.is_some() => return Err(quote_mistakes(&[mistake], &file.source)),
-            Err(mistake) => return warn_of_unreadable(session, file, &[mistake]).await,
+            Err(diagnostic) if source.lock.is_some() => {
+                return Err(quote_diagnostics(&[diagnostic], &file.source));
+            }
+            Err(diagnostic) => return warn_of_unreadable(session, file, &[diagnostic]).await,
         },
         // Its rules read the variables of each base.
         Some(subrequests::LINT) => images(Reach::Checked),
@@ -102,8 +108,8 @@ async fn supply(
         Some(_) => return Ok(()),
     };
     let looked_up = images(Reach::LookedUp);
-    if let Some(mistake) = dockerfile.recipe_name_clash(&needed) {
-        return Err(quote_mistakes(&[mistake], &file.source));
+    if let Some(diagnostic) = dockerfile.recipe_name_clash(&needed) {
+        return Err(quote_diagnostics(&[diagnostic], &file.source));
     }
     // The daemon looks these up without using them, and would fail on one that is in no registry.
     for image in looked_up.iter().filter(|image| may_be_in_no_registry(image)) {
@@ -143,7 +149,7 @@ async fn pin(
         return Ok(None);
     }
     let Some(lock) = locked::lock_of(session, source)? else { return Ok(None) };
-    let blame = |message| quote_mistakes(&[Mistake::new(image.line, message)], &source.file.source);
+    let blame = |message| quote_diagnostics(&[Diagnostic::new(image.line, message)], &source.file.source);
     let name = image.name.parse::<ImageName>().map_err(|error| blame(error.to_string()))?;
     let chosen = locked::choose(session, lock, &name, None, &image.platform).map_err(blame)?;
     // A context would replace that stage too, so the tag has to be right by itself.
@@ -156,7 +162,7 @@ async fn pin(
             "{name} cannot be held to its locked digest while a stage has its name; rename the stage"
         )));
     }
-    if chosen.pins.stack.is_some() {
+    if chosen.pins.selection.is_some() {
         return Ok(None);
     }
     locked::look_up_base(session, chosen.pins, chosen.has_fallback, &image.platform).await.map_err(blame)?;

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use gpufile_llb::gateway::BuildError;
 use gpufile_llb::{Location, SourceFile};
-use gpufile_model::diagnostic::Mistake;
-use gpufile_model::problem::{Key, Problem};
+use gpufile_model::diagnostic::Diagnostic;
 use gpufile_model::protocol::DOWNLOAD_FAILED;
-use gpufile_model::url::without_logins;
+use gpufile_model::request_error::{Key, RequestError};
+use gpufile_model::url::redact;
 use itertools::Itertools;
 
 use crate::plan::SourceMap;
 
 pub enum BuildFailure {
-    Unresolvable(Problem),
-    Unplannable(Problem),
+    Unresolvable(RequestError),
+    Unplannable(RequestError),
     Daemon(BuildError),
 }
 
@@ -46,20 +46,26 @@ impl BuildFailure {
     }
 }
 
-pub fn quote_problem(problem: &Problem, source_map: &SourceMap) -> BuildError {
+pub fn quote_problem(problem: &RequestError, source_map: &SourceMap) -> BuildError {
     match source_map.line(&problem.key).or(source_map.line(&Key::Base)) {
-        Some((file, line)) => quote_mistakes(&[Mistake { line, message: problem.message.clone() }], file),
+        Some((file, line)) => {
+            quote_diagnostics(&[Diagnostic { line, message: problem.message.clone() }], file)
+        }
         None => BuildError::new(&problem.message),
     }
 }
 
-pub fn quote_mistakes(mistakes: &[Mistake], recipe: &Arc<SourceFile>) -> BuildError {
+pub fn quote_diagnostics(diagnostics: &[Diagnostic], recipe: &Arc<SourceFile>) -> BuildError {
     /// Each quotation carries the whole file.
     const MAX_QUOTED: usize = 3;
-    let error = BuildError::new(mistakes.iter().map(|mistake| mistake.describe(&recipe.name)).join("\n"));
-    let data = without_logins(&String::from_utf8_lossy(&recipe.data)).into_bytes();
+    let error =
+        BuildError::new(diagnostics.iter().map(|diagnostic| diagnostic.describe(&recipe.name)).join("\n"));
+    let data = redact(&String::from_utf8_lossy(&recipe.data)).into_bytes();
     let recipe = Arc::new(SourceFile { name: recipe.name.clone(), data });
-    mistakes.iter().take(MAX_QUOTED).fold(error, |error, mistake| error.at(&recipe.line(mistake.line)))
+    diagnostics
+        .iter()
+        .take(MAX_QUOTED)
+        .fold(error, |error, diagnostic| error.at(&recipe.line(diagnostic.line)))
 }
 
 pub fn with_location(error: BuildError, location: Option<&Location>) -> BuildError {
@@ -78,7 +84,7 @@ mod tests {
         let exited = |code: u8| BuildFailure::from(BuildError::new(format!("exit code: {code}")));
         assert!(exited(DOWNLOAD_FAILED).may_be_stale());
         assert!(!exited(1).may_be_stale());
-        assert!(BuildFailure::Unresolvable(Problem::new(Key::Base, "no")).may_be_stale());
-        assert!(!BuildFailure::Unplannable(Problem::new(Key::Base, "no")).may_be_stale());
+        assert!(BuildFailure::Unresolvable(RequestError::new(Key::Base, "no")).may_be_stale());
+        assert!(!BuildFailure::Unplannable(RequestError::new(Key::Base, "no")).may_be_stale());
     }
 }

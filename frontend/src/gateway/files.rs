@@ -3,12 +3,12 @@
 use gpufile_llb::docker::{BuildFile, Options, Siblings};
 use gpufile_llb::gateway::{BuildError, Confinement, Gateway};
 use gpufile_model::dockerfile::{Kind, MAX_BYTES, RECIPE_FILE};
-use gpufile_model::lock::{Entry, Lock, Subject};
+use gpufile_model::lock::{Entry, Lock, ParsedBuildFile};
 use gpufile_model::recipe::Recipe;
 use gpufile_model::{lock, recipe};
 
 use super::Result;
-use super::failure::quote_mistakes;
+use super::failure::quote_diagnostics;
 use crate::policy::locked::NamedLock;
 
 pub struct Files<'a> {
@@ -111,7 +111,7 @@ impl<'a> Files<'a> {
     }
 
     /// `file` is the build file, or the recipe beside it.
-    pub async fn subject(&self, options: &Options, file: &BuildFile) -> Result<Subject> {
+    pub async fn subject(&self, options: &Options, file: &BuildFile) -> Result<ParsedBuildFile> {
         let kind = if file.source == self.main.source { self.kind } else { Kind::Recipe };
         let recipe = match self.kind {
             Kind::Dockerfile => self.siblings.read(self.gateway, RECIPE_FILE, recipe::MAX_BYTES).await?,
@@ -119,8 +119,8 @@ impl<'a> Files<'a> {
         };
         // Its mistakes count only once it is locked itself.
         let recipe = recipe.and_then(|recipe| Recipe::parse(&recipe.source.data).ok());
-        Subject::parse(kind, &file.source.data, options.get("source").unwrap_or_default(), recipe)
-            .map_err(|mistakes| quote_mistakes(&mistakes, &file.source))
+        ParsedBuildFile::parse(kind, &file.source.data, options.get("source").unwrap_or_default(), recipe)
+            .map_err(|diagnostics| quote_diagnostics(&diagnostics, &file.source))
     }
 
     /// The one that a Dockerfile's `FROM recipe` means.

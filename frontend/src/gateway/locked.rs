@@ -3,9 +3,9 @@
 use futures_util::future::try_join_all;
 use gpufile_llb::gateway::BuildError;
 use gpufile_model::arch::Arch;
-use gpufile_model::lock::{Pins, Want};
-use gpufile_model::problem::{Key, Problem};
-use gpufile_model::request::Contents;
+use gpufile_model::lock::{LockKey, Pins};
+use gpufile_model::request::Requirements;
+use gpufile_model::request_error::{Key, RequestError};
 use gpufile_model::resolution::Resolved;
 use gpufile_model::timestamp::Timestamp;
 use gpufile_oci::{ImageName, Platform};
@@ -46,7 +46,7 @@ pub fn choose<'l>(
     session: &Session,
     lock: NamedLock<'l>,
     base: &ImageName,
-    contents: Option<&Contents>,
+    requirements: Option<&Requirements>,
     platform: &Platform,
 ) -> Result<Chosen<'l>, String> {
     // A context that is named with the digest stands for that very image, as a vendored one does.
@@ -56,7 +56,7 @@ pub fn choose<'l>(
             "{name} pins {base}, so a context cannot take its place; build without one of them"
         ));
     }
-    lock.choose(base, contents, platform, session.rebuild_policy())
+    lock.choose(base, requirements, platform, session.rebuild_policy())
 }
 
 /// `has_fallback` is as in [`Chosen`].
@@ -87,7 +87,8 @@ pub async fn build_all(
     lock: NamedLock<'_>,
     targets: &[Target<'_>],
 ) -> Result<Vec<PerPlatform<Built>>> {
-    let building = targets.iter().map(|target| build(session, lock, target, Some(&target.request.contents)));
+    let building =
+        targets.iter().map(|target| build(session, lock, target, Some(&target.request.requirements)));
     let built = try_join_all(building).await?;
     if let Some(mismatch) = warnings::distro_mismatch(targets, &built) {
         let remedy = "run `gpufile lock --update packages`";
@@ -96,16 +97,17 @@ pub async fn build_all(
     Ok(built)
 }
 
-/// `contents` is none for an image that a Dockerfile names. Platforms whose pins have no stack are left out.
+/// `requirements` is none for an image that a Dockerfile names. Platforms whose pins have no stack are left out.
 pub async fn build(
     session: &Session<'_>,
     lock: NamedLock<'_>,
     target: &Target<'_>,
-    contents: Option<&Contents>,
+    requirements: Option<&Requirements>,
 ) -> Result<PerPlatform<Built>> {
     let building = async {
-        let blame = |message: String| quote_problem(&Problem::new(Key::Base, message), target.source_map());
-        let prepared = prepare(session, lock, target, contents).await.map_err(blame)?;
+        let blame =
+            |message: String| quote_problem(&RequestError::new(Key::Base, message), target.source_map());
+        let prepared = prepare(session, lock, target, requirements).await.map_err(blame)?;
         let bases = prepared.iter().map(|one| (&one.arch, &one.base)).collect();
         warnings::of_rebuilds(session.gateway, target, bases).await?;
         let solving = prepared.into_iter().map(async |Prepared { arch, base, resolved, changed }| {
@@ -121,7 +123,7 @@ pub async fn build(
     let built = PerPlatform::from_iter(building.await.map_err(|error| target.blame(error))?);
     // No step resolves, so none would tell of the fallbacks that the lock pins.
     for Built { resolved, .. } in built.values() {
-        session.warn(target.source_map(), &resolved.stack.warnings).await?;
+        session.warn(target.source_map(), &resolved.selection.warnings).await?;
         session.warn(target.source_map(), &resolved.distro.warnings).await?;
     }
     Ok(built)
@@ -131,13 +133,15 @@ async fn prepare(
     session: &Session<'_>,
     lock: NamedLock<'_>,
     target: &Target<'_>,
-    contents: Option<&Contents>,
+    requirements: Option<&Requirements>,
 ) -> Result<Vec<Prepared>, String> {
     let name = &target.request.base;
-    lock.check_agreement(target.platforms.iter().map(|arch| Want::new(name, contents, &arch.platform())))?;
+    lock.check_agreement(
+        target.platforms.iter().map(|arch| LockKey::new(name, requirements, &arch.platform())),
+    )?;
     let preparing = target.platforms.iter().map(async |&arch| {
         let platform = arch.platform();
-        let Chosen { pins, has_fallback, changed } = choose(session, lock, name, contents, &platform)?;
+        let Chosen { pins, has_fallback, changed } = choose(session, lock, name, requirements, &platform)?;
         let resolved = lock.lock.resolved(pins, session.gateway.build_platform());
         let resolved = resolved.map_err(|gap| format!("{} {gap}; run `gpufile lock` with it", lock.name))?;
         let Some(resolved) = resolved else { return Ok::<_, String>(None) };

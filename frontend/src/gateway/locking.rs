@@ -5,12 +5,12 @@ use std::time::SystemTime;
 
 use gpufile_llb::docker::subrequests;
 use gpufile_llb::gateway::BuildResult;
-use gpufile_model::lock::{Build, Keeper, Lock, Subject, Update};
+use gpufile_model::lock::{Build, Keeper, Lock, ParsedBuildFile, Update};
 use gpufile_model::timestamp::Timestamp;
 use itertools::Itertools;
 
 use super::Result;
-use super::failure::{BuildFailure, quote_mistakes};
+use super::failure::{BuildFailure, quote_diagnostics};
 use super::files::{Files, Locked};
 use super::pinning::Locker;
 use super::resolver::Resolver;
@@ -49,7 +49,7 @@ pub async fn lock_all(
     let of_recipe: Vec<_> = of_recipe
         .flatten_ok()
         .try_collect()
-        .map_err(|mistakes| quote_mistakes(&mistakes, &main.file.source))?;
+        .map_err(|diagnostics| quote_diagnostics(&diagnostics, &main.file.source))?;
 
     let mut texts = BTreeMap::new();
     if !of_recipe.is_empty() {
@@ -65,21 +65,23 @@ pub async fn lock_all(
 async fn lock_one(
     session: &Session<'_>,
     source: &Locked,
-    subject: &Subject,
+    subject: &ParsedBuildFile,
     builds: &[Build],
     update: &Update,
 ) -> Result<Lock> {
     let (old, here) = (source.lock.clone().unwrap_or_default(), session.gateway.build_platform());
     let mut lock = old
         .widened(subject, builds, here)
-        .map_err(|mistakes| quote_mistakes(&mistakes, &source.file.source))?;
-    let wants = lock.wants(subject).map_err(|mistakes| quote_mistakes(&mistakes, &source.file.source))?;
+        .map_err(|diagnostics| quote_diagnostics(&diagnostics, &source.file.source))?;
+    let lock_keys = lock
+        .lock_keys(subject)
+        .map_err(|diagnostics| quote_diagnostics(&diagnostics, &source.file.source))?;
 
     // Unlike ignoring the cache, this leaves the downloads in their cache mount.
     let planner = session.planner.with_cache_bust(Some(SystemTime::now()));
     let resolver = Resolver::new(session, &planner);
     let locker = Locker { session, resolver: &resolver };
-    lock.entries = locker.entries(Keeper { old: &old, wants: &wants, update }).await?;
+    lock.entries = locker.entries(Keeper { old: &old, lock_keys: &lock_keys, update }).await?;
 
     match toolchain_change(&lock, update, here) {
         ToolchainChange::Keep => {}

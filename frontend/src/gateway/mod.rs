@@ -4,9 +4,9 @@ mod bases;
 mod build_args;
 mod capabilities;
 mod dockerfile;
-mod errand;
 mod failure;
 mod files;
+mod frontend_request;
 mod locked;
 mod locking;
 mod pinning;
@@ -32,7 +32,7 @@ use gpufile_llb::llb::ResolveMode;
 use gpufile_model::catalog::CATALOG;
 use gpufile_model::component::Component;
 use gpufile_model::dockerfile::Kind;
-use gpufile_model::errand::Errand;
+use gpufile_model::frontend_request::FrontendRequest;
 
 use self::files::Files;
 use self::session::Session;
@@ -60,9 +60,9 @@ pub fn serve() -> anyhow::Result<()> {
 async fn build(gateway: &mut Gateway) -> Result<BuildResult> {
     capabilities::check_age(gateway)?;
     let mut options = Options::from_environment()?;
-    let errand = errand::read(gateway, &options).await?;
+    let frontend_request = frontend_request::read(gateway, &options).await?;
     let is_lock_request = options.get("requestid") == Some(locking::REQUEST);
-    if is_lock_request || matches!(errand, Some(Errand::Lock { .. })) {
+    if is_lock_request || matches!(frontend_request, Some(FrontendRequest::Lock { .. })) {
         // A copy that only this builder has would be of no use to others.
         options.resolve_mode = ResolveMode::Pull;
     }
@@ -71,8 +71,8 @@ async fn build(gateway: &mut Gateway) -> Result<BuildResult> {
         return Delegation::new(gateway, &options).to_built_in().await;
     }
     let session = Session::new(gateway, &options).await?;
-    if let Some(errand) = errand {
-        return errand::run(&session, errand).await;
+    if let Some(frontend_request) = frontend_request {
+        return frontend_request::run(&session, frontend_request).await;
     }
     let files = Files::load(gateway, &options).await?;
     let own_platform = std::slice::from_ref(gateway.build_platform());

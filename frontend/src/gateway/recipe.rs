@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use gpufile_llb::Location;
 use gpufile_llb::gateway::{BuildError, BuildResult, BuiltImage};
 use gpufile_model::arch::Arch;
-use gpufile_model::diagnostic::Mistake;
+use gpufile_model::diagnostic::Diagnostic;
 use gpufile_model::dockerfile::Reference;
-use gpufile_model::lock::Want;
+use gpufile_model::lock::LockKey;
 use gpufile_model::recipe::Recipe;
 use gpufile_oci::Platform;
 use itertools::Itertools;
 
-use super::failure::{quote_mistakes, with_location};
+use super::failure::{quote_diagnostics, with_location};
 use super::files::Locked;
 use super::session::Session;
 use super::target::{Built, PerPlatform, Target};
@@ -59,14 +59,15 @@ pub async fn build_targets(
 ) -> Result<Vec<PerPlatform<Built>>> {
     let file = &source.file.source;
     let first_use = orders.first().and_then(|order| order.used_at.as_ref());
-    let quote = |mistakes: Vec<Mistake>, used_at| with_location(quote_mistakes(&mistakes, file), used_at);
-    let recipe = Recipe::parse(&file.data).map_err(|mistakes| quote(mistakes, first_use))?;
+    let quote =
+        |diagnostics: Vec<Diagnostic>, used_at| with_location(quote_diagnostics(&diagnostics, file), used_at);
+    let recipe = Recipe::parse(&file.data).map_err(|diagnostics| quote(diagnostics, first_use))?;
     let mut targets = Vec::new();
     for Order { target, platforms, used_at } in orders {
         let used_at = used_at.as_ref();
         let (request, lines) = recipe
             .request(*target, &session.options.build_args)
-            .map_err(|mistakes| quote(mistakes, used_at))?;
+            .map_err(|diagnostics| quote(diagnostics, used_at))?;
         let name = target.map_or("the top level".to_owned(), |name| format!("`{name}`"));
         let planner = session.planner.for_stage(*target).with_source_map(SourceMap::new(file, lines));
         targets.push(Target { name, request, platforms, planner, used_at });
@@ -90,11 +91,11 @@ pub fn check_agreement(
     // Mistakes in the recipe are reported by the build of each target.
     let Some(lock) = source.named_lock() else { return Ok(()) };
     let Ok(recipe) = Recipe::parse(&source.file.source.data) else { return Ok(()) };
-    let want = |image: &&Reference| {
+    let lock_key = |image: &&Reference| {
         let (request, _) = recipe.request(image.recipe()?.target, build_args).ok()?;
-        Some(Want::new(&request.base, Some(&request.contents), &image.platform))
+        Some(LockKey::new(&request.base, Some(&request.requirements), &image.platform))
     };
-    lock.check_agreement(uses.iter().filter_map(want)).map_err(BuildError::new)
+    lock.check_agreement(uses.iter().filter_map(lock_key)).map_err(BuildError::new)
 }
 
 /// Several spellings of a platform can mean one architecture.

@@ -6,12 +6,12 @@ use gpufile_llb::SourceFile;
 use gpufile_llb::docker::subrequests::{DESCRIBE, Item, LINT, OUTLINE, TARGETS};
 use gpufile_llb::docker::{Options, subrequests};
 use gpufile_llb::gateway::{BuildError, BuildResult};
-use gpufile_model::diagnostic::Mistake;
+use gpufile_model::diagnostic::Diagnostic;
 use gpufile_model::recipe::Recipe;
 use itertools::Itertools;
 
 use super::Result;
-use super::failure::quote_mistakes;
+use super::failure::quote_diagnostics;
 use super::locking::REQUEST;
 
 const REQUESTS: [(&str, &str); 5] = [
@@ -33,13 +33,13 @@ pub fn answer(request: &str, file: &Arc<SourceFile>, options: &Options) -> Resul
         LINT => Ok(subrequests::lint(file, &findings(recipe, options))),
         _ => return Err(BuildError::unsupported_subrequest(request)),
     };
-    answer.map_err(|mistakes| quote_mistakes(&mistakes, file))
+    answer.map_err(|diagnostics| quote_diagnostics(&diagnostics, file))
 }
 
 fn targets(recipe: &Recipe, options: &Options) -> Vec<Item> {
     let describe = |target: Option<&str>, line| {
         let request = recipe.request(target, &options.build_args).ok().map(|(request, _)| request);
-        let text = request.map(|request| format!("{} on {}", request.contents.flavor, request.base));
+        let text = request.map(|request| format!("{} on {}", request.requirements.flavor, request.base));
         Item { name: target.unwrap_or_default().to_owned(), text: text.unwrap_or_default(), line }
     };
     // A top level that only holds what the targets share cannot be built.
@@ -47,8 +47,8 @@ fn targets(recipe: &Recipe, options: &Options) -> Vec<Item> {
     top.into_iter().chain(recipe.targets().map(|(name, line)| describe(Some(name), line))).collect()
 }
 
-fn args(recipe: &Recipe, options: &Options) -> Result<Vec<Item>, Vec<Mistake>> {
-    let args = recipe.args(options.target.as_deref()).map_err(|mistake| vec![mistake])?;
+fn args(recipe: &Recipe, options: &Options) -> Result<Vec<Item>, Vec<Diagnostic>> {
+    let args = recipe.args(options.target.as_deref()).map_err(|diagnostic| vec![diagnostic])?;
     let with_value = |(name, default, line)| {
         let text = options.build_args.get(&name).cloned().unwrap_or(default);
         Item { name, text, line }
@@ -56,12 +56,13 @@ fn args(recipe: &Recipe, options: &Options) -> Result<Vec<Item>, Vec<Mistake>> {
     Ok(args.into_iter().map(with_value).collect())
 }
 
-fn findings(recipe: Result<Recipe, Vec<Mistake>>, options: &Options) -> Vec<Item> {
-    let mistakes = match (recipe, options.target.as_deref()) {
-        (Err(mistakes), _) => mistakes,
+fn findings(recipe: Result<Recipe, Vec<Diagnostic>>, options: &Options) -> Vec<Item> {
+    let diagnostics = match (recipe, options.target.as_deref()) {
+        (Err(diagnostics), _) => diagnostics,
         (Ok(recipe), None) => recipe.check(&options.build_args),
         (Ok(recipe), target) => recipe.request(target, &options.build_args).err().unwrap_or_default(),
     };
-    let finding = |Mistake { line, message }| Item { name: "InvalidRecipe".to_owned(), text: message, line };
-    mistakes.into_iter().map(finding).collect_vec()
+    let finding =
+        |Diagnostic { line, message }| Item { name: "InvalidRecipe".to_owned(), text: message, line };
+    diagnostics.into_iter().map(finding).collect_vec()
 }

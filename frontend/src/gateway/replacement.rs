@@ -1,8 +1,8 @@
 //! Supplies an image that a Dockerfile names, where it is gone or its distro's repositories are.
 
 use gpufile_model::arch::Arch;
-use gpufile_model::problem::Key;
 use gpufile_model::request::Request;
+use gpufile_model::request_error::Key;
 use gpufile_oci::ImageName;
 
 use super::files::Locked;

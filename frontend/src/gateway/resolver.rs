@@ -11,11 +11,13 @@ use gpufile_model::arch::Arch;
 use gpufile_model::compiled;
 use gpufile_model::component::Component;
 use gpufile_model::package::Family;
-use gpufile_model::problem::Warned;
-use gpufile_model::protocol::{Outcome, Proposal, SelectJob, Selection, ToolchainJob, Toolchains, paths};
-use gpufile_model::request::Contents;
+use gpufile_model::protocol::{
+    Outcome, PlatformProposal, Proposal, SelectJob, ToolchainJob, Toolchains, paths,
+};
+use gpufile_model::request::Requirements;
+use gpufile_model::request_error::Warned;
 use gpufile_model::resolution::{DistroFiles, Resolved};
-use gpufile_model::resolve::Start;
+use gpufile_model::resolve::BaseState;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
@@ -53,7 +55,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    pub fn afresh(&self) -> Self {
+    pub fn uncached(&self) -> Self {
         Self { for_queries: self.planner.ignoring_cache(), ..Self::new(self.session, self.planner) }
     }
 
@@ -62,9 +64,13 @@ impl<'a> Resolver<'a> {
         self.used_cache.get()
     }
 
-    /// Has the toolchain listed ahead of time, if `contents` is sure to need it.
-    pub async fn prepare_toolchain(&self, contents: &Contents) -> Result<()> {
-        if contents.components.iter().any(|(&component, request)| compiled::is_certain(component, request)) {
+    /// Has the toolchain listed ahead of time, if `requirements` is sure to need it.
+    pub async fn prepare_toolchain(&self, requirements: &Requirements) -> Result<()> {
+        if requirements
+            .components
+            .iter()
+            .any(|(&component, request)| compiled::is_certain(component, request))
+        {
             self.session
                 .gateway
                 .solve(&plan::list_toolchain(&self.for_queries, self.toolchain_job().await?))
@@ -75,32 +81,32 @@ impl<'a> Resolver<'a> {
 
     pub async fn select(
         &self,
-        contents: &Contents,
+        requirements: &Requirements,
         bases: &BTreeMap<Arch, BaseImage>,
-    ) -> Result<BTreeMap<Arch, Selection>, BuildFailure> {
-        Ok(self.announced(self.propose(contents, bases).await?).await?.selections)
+    ) -> Result<BTreeMap<Arch, PlatformProposal>, BuildFailure> {
+        Ok(self.announced(self.propose(requirements, bases).await?).await?.proposals)
     }
 
     /// As [`Resolver::select`], but the warnings wait until the choice is final.
     pub async fn propose(
         &self,
-        contents: &Contents,
+        requirements: &Requirements,
         bases: &BTreeMap<Arch, BaseImage>,
     ) -> Result<Warned<Proposal>, BuildFailure> {
         let start = |BaseImage { config, rebuild, .. }: &BaseImage| {
-            let mut holds = Component::all_held_by(&starting_config(config, rebuild.as_ref()));
+            let mut holds = Component::versions_in(&starting_config(config, rebuild.as_ref()));
             if let Some(rebuild) = rebuild {
                 holds.insert(Component::CUDA, rebuild.cuda.clone());
             }
-            Start { holds, rebuild: rebuild.clone(), runtime: None }
+            BaseState { holds, rebuild: rebuild.clone(), runtime: None }
         };
         let job = SelectJob {
-            contents: contents.clone(),
-            starts: bases.iter().map(|(&arch, base)| (arch, start(base))).collect(),
+            requirements: requirements.clone(),
+            base_states: bases.iter().map(|(&arch, base)| (arch, start(base))).collect(),
         };
         let images = bases.iter().map(|(&arch, base)| (arch, base.image.clone())).collect();
         // Each node has its own cache, and so would remember the newest version of another day.
-        let must_agree = self.session.options.is_one_of_several_nodes() && !contents.platforms.is_empty();
+        let must_agree = self.session.options.is_one_of_several_nodes() && !requirements.platforms.is_empty();
         let planner = if must_agree {
             &self.for_queries.with_cache_bust(Some(self.started))
         } else {
@@ -110,24 +116,28 @@ impl<'a> Resolver<'a> {
     }
 
     /// Adds what the distro and the toolchain have to supply.
-    pub async fn complete(&self, selection: Selection, base: &BaseImage) -> Result<Resolved, BuildFailure> {
-        let compiles = !selection.stack.builds.is_empty();
+    pub async fn complete(
+        &self,
+        proposal: PlatformProposal,
+        base: &BaseImage,
+    ) -> Result<Resolved, BuildFailure> {
+        let compiles = !proposal.selection.builds.is_empty();
         let compiler =
             async { Ok(if compiles { Some(self.toolchains().await?.compiler.clone()) } else { None }) };
-        let (resolved, toolchain) = futures_util::try_join!(self.with_distro(selection, base), compiler)?;
+        let (resolved, toolchain) = futures_util::try_join!(self.with_distro(proposal, base), compiler)?;
         Ok(Resolved { toolchain, ..resolved })
     }
 
     /// As [`Resolver::complete`], without the toolchain.
     pub async fn with_distro(
         &self,
-        Selection { stack, needs }: Selection,
+        PlatformProposal { selection, needs }: PlatformProposal,
         base: &BaseImage,
     ) -> Result<Resolved, BuildFailure> {
         let mut resolved = Resolved {
             base: base.image.clone(),
             rebuild: base.rebuild.clone(),
-            stack,
+            selection,
             distro: DistroFiles::default(),
             toolchain: None,
         };
@@ -140,7 +150,7 @@ impl<'a> Resolver<'a> {
             ),
             Family::Rpm => plan::dnf(self.planner, &self.toolchains().await?.dnf),
         };
-        let repaired = plan::repaired_base(self.planner, &base.image, &resolved.stack);
+        let repaired = plan::repaired_base(self.planner, &base.image, &resolved.selection);
         let listing = |planner: &Planner| plan::list_distro(planner, &needs, &base.image, &repaired, &tools);
         resolved.distro = self.announced(self.outcome(&self.for_queries, listing).await?).await?;
         Ok(resolved)

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use gpufile_llb::docker::{NamedContext, Options};
 use gpufile_llb::gateway::{BuildError, Gateway};
 use gpufile_model::catalog::CATALOG;
-use gpufile_model::problem::Problem;
+use gpufile_model::request_error::RequestError;
 use gpufile_model::site::Site;
 use gpufile_model::url::Mirrors;
 use gpufile_oci::ImageName;
@@ -77,8 +77,8 @@ impl<'a> Session<'a> {
     }
 
     /// Each is said once, however many targets and attempts come to it.
-    pub async fn warn(&self, source_map: &SourceMap, warnings: &[Problem]) -> Result<()> {
-        for Problem { key, message } in warnings {
+    pub async fn warn(&self, source_map: &SourceMap, warnings: &[RequestError]) -> Result<()> {
+        for RequestError { key, message } in warnings {
             let is_new = self.warned_of.borrow_mut().insert(message.clone());
             if is_new {
                 self.gateway.warn(message, source_map.location(key).as_ref()).await?;

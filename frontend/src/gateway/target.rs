@@ -7,8 +7,8 @@ use gpufile_llb::Location;
 use gpufile_llb::gateway::{BuildError, Gateway, Solved};
 use gpufile_llb::llb::State;
 use gpufile_model::arch::Arch;
-use gpufile_model::problem::{Key, Problem};
 use gpufile_model::request::Request;
+use gpufile_model::request_error::{Key, RequestError};
 use gpufile_model::resolution::Resolved;
 use gpufile_oci::ImageConfig;
 use itertools::Itertools;
@@ -63,7 +63,7 @@ impl Target<'_> {
         {
             Ok(base) => Ok((arch, base)),
             Err(cause) => {
-                let problem = Problem::new(Key::Base, format!("cannot use {name}: {cause}"));
+                let problem = RequestError::new(Key::Base, format!("cannot use {name}: {cause}"));
                 Err(quote_problem(&problem.on(arch), self.source_map()))
             }
         };
@@ -79,11 +79,11 @@ impl Target<'_> {
         let Self { request, planner, .. } = self;
         resolved
             .resolution()
-            .satisfies(&request.contents, resolved.stack.platform)
+            .satisfies(&request.requirements, resolved.selection.platform)
             .map_err(BuildFailure::Unplannable)?;
         let Plan { filesystem, mut config, report } =
             plan::image(planner, request, &resolved, &base.config).map_err(BuildFailure::Unplannable)?;
-        let checking = verify::stack(gateway, self.source_map(), report.as_ref(), &mut config);
+        let checking = verify::selection(gateway, self.source_map(), report.as_ref(), &mut config);
         let solved = match futures_util::join!(gateway.solve(&filesystem), checking) {
             (Ok(solved), checked) => checked.map(|()| solved)?,
             (Err(error), _) => return Err(capabilities::explain(gateway, planner, &resolved, error).await),

@@ -6,9 +6,9 @@ use futures_util::future;
 use futures_util::future::{Either, try_join_all};
 use gpufile_llb::gateway::BuildError;
 use gpufile_model::arch::Arch;
-use gpufile_model::problem::{Problem, Warned};
-use gpufile_model::protocol::{Proposal, Selection};
-use gpufile_model::request::Contents;
+use gpufile_model::protocol::{PlatformProposal, Proposal};
+use gpufile_model::request::Requirements;
+use gpufile_model::request_error::{RequestError, Warned};
 use gpufile_model::resolve::consensus;
 use gpufile_model::resolve::consensus::{Disagreement, Party};
 use itertools::{Itertools, izip};
@@ -62,7 +62,7 @@ impl Setback {
 pub async fn build_all(session: &Session<'_>, targets: &[Target<'_>]) -> Result<Vec<PerPlatform<Built>>> {
     let resolvers = targets.iter().map(|target| Resolver::new(session, &target.planner)).collect_vec();
     let preparing = izip!(targets, &resolvers)
-        .map(|(target, resolver)| resolver.prepare_toolchain(&target.request.contents));
+        .map(|(target, resolver)| resolver.prepare_toolchain(&target.request.requirements));
     let building = async {
         let looking_up = izip!(targets, &resolvers).map(async |(target, resolver)| {
             let bases = target.look_up_bases(session).await.map_err(|error| target.blame(error))?;
@@ -129,44 +129,45 @@ async fn finish(
     proposal: Warned<Proposal>,
 ) -> Result<PerPlatform<Built>, BuildFailure> {
     let Underway { target, bases, resolver } = one;
-    let (request, selections) = (&target.request, proposal.value.selections);
+    let (request, proposals) = (&target.request, proposal.value.proposals);
     session.warn(target.source_map(), &proposal.warnings).await?;
     if session.options.is_one_of_several_nodes() {
-        for Selection { stack, .. } in selections.values() {
-            agreement::check_node(&request.contents, &stack.versions).map_err(BuildFailure::Unplannable)?;
+        for PlatformProposal { selection, .. } in proposals.values() {
+            agreement::check_node(&request.requirements, &selection.versions)
+                .map_err(BuildFailure::Unplannable)?;
         }
     }
     // NVIDIA's layers need not wait for the distro's answers, unless those could still refuse the
     // recipe or a cache may make the layers unnecessary.
     let mut early = Vec::new();
-    if request.contents.packages.is_empty()
+    if request.requirements.packages.is_empty()
         && !resolver.used_cache()
         && session.options.cache_imports.is_empty()
     {
-        for waiting in selections.values().filter(|selection| selection.needs.is_some()) {
-            early.extend(plan::binary_layers(&target.planner, request, &waiting.stack));
+        for waiting in proposals.values().filter(|proposal| proposal.needs.is_some()) {
+            early.extend(plan::binary_layers(&target.planner, request, &waiting.selection));
         }
     }
     let early = try_join_all(early.iter().map(async |layer| Ok(session.gateway.solve(&layer.files).await?)));
 
-    let finish = async |(arch, selection): (Arch, Selection)| {
-        let resolved = resolver.complete(selection, &bases[&arch]).await?;
+    let finish = async |(arch, proposal): (Arch, PlatformProposal)| {
+        let resolved = resolver.complete(proposal, &bases[&arch]).await?;
         Ok::<_, BuildFailure>((arch, target.solve(session.gateway, &bases[&arch], resolved).await?))
     };
-    let (_, built) = futures_util::try_join!(early, try_join_all(selections.into_iter().map(finish)))?;
+    let (_, built) = futures_util::try_join!(early, try_join_all(proposals.into_iter().map(finish)))?;
     Ok(built.into_iter().collect())
 }
 
 /// Each target's own choice, unless another that asks in the same way cannot have it.
 async fn agree(all: &[Underway<'_>]) -> Result<Vec<Warned<Proposal>>, Setback> {
     let proposing = all.iter().enumerate().map(async |(place, Underway { target, bases, resolver })| {
-        resolver.propose(&target.request.contents, bases).await.map_err(Setback::of(place))
+        resolver.propose(&target.request.requirements, bases).await.map_err(Setback::of(place))
     });
     let mut proposals = try_join_all(proposing).await?;
     for components in &consensus::rounds() {
         let parties = izip!(all, &proposals).map(|(Underway { target, .. }, proposal)| Party {
             name: &target.name,
-            contents: &target.request.contents,
+            requirements: &target.request.requirements,
             possible: &proposal.value.possible,
         });
         let concessions = consensus::settle(components, &parties.collect_vec());
@@ -176,7 +177,7 @@ async fn agree(all: &[Underway<'_>]) -> Result<Vec<Warned<Proposal>>, Setback> {
         let conceding =
             izip!(0.., all, proposals, concessions).map(
                 async |(place, one, own, concession)| match concession {
-                    Some(contents) => concede(one, &contents).await.map_err(Setback::shared(place)),
+                    Some(requirements) => concede(one, &requirements).await.map_err(Setback::shared(place)),
                     None => Ok(own),
                 },
             );
@@ -185,11 +186,11 @@ async fn agree(all: &[Underway<'_>]) -> Result<Vec<Warned<Proposal>>, Setback> {
     Ok(proposals)
 }
 
-async fn concede(one: &Underway<'_>, contents: &Contents) -> Result<Warned<Proposal>, BuildFailure> {
-    one.resolver.propose(contents, &one.bases).await.map_err(|failure| match failure {
-        BuildFailure::Unresolvable(Problem { key, message }) => {
+async fn concede(one: &Underway<'_>, requirements: &Requirements) -> Result<Warned<Proposal>, BuildFailure> {
+    one.resolver.propose(requirements, &one.bases).await.map_err(|failure| match failure {
+        BuildFailure::Unresolvable(RequestError { key, message }) => {
             let note = "Targets of one build that ask for a component in the same words get the same version";
-            BuildFailure::Unresolvable(Problem { key, message: format!("{message}\n{note}") })
+            BuildFailure::Unresolvable(RequestError { key, message: format!("{message}\n{note}") })
         }
         other => other,
     })
@@ -200,7 +201,7 @@ fn renew(all: &mut [Underway], suspects: &Suspects) -> bool {
     let used_cache = all.iter().map(|one| one.resolver.used_cache()).collect_vec();
     let stale = suspects.to_resolve_again(&used_cache);
     for &place in &stale {
-        all[place].resolver = all[place].resolver.afresh();
+        all[place].resolver = all[place].resolver.uncached();
     }
     !stale.is_empty()
 }

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use gpufile_llb::gateway::BuildError;
 use gpufile_llb::llb::{FileAction, State};
-use gpufile_model::errand::NeededImage;
-use gpufile_model::lock::{Build, Want};
+use gpufile_model::frontend_request::NeededImage;
+use gpufile_model::lock::{Build, LockKey};
 use gpufile_oci::{ImageName, Platform};
 use itertools::Itertools;
 
-use super::failure::quote_mistakes;
+use super::failure::quote_diagnostics;
 use super::files::{Files, Locked};
 use super::session::Session;
 use super::{Result, locked};
 use crate::plan::{self, Task, VENDOR_FILES, VENDOR_NOTE};
-use crate::policy::locked::wants_of;
+use crate::policy::locked::lock_keys_of;
 
 #[derive(Default)]
 struct Supplies {
@@ -56,24 +56,31 @@ impl Supplies {
     ) -> Result<Vec<Build>> {
         let (here, subject) =
             (session.gateway.build_platform(), files.subject(session.options, &source.file).await?);
-        let quote = |mistakes: Vec<_>| quote_mistakes(&mistakes, &source.file.source);
+        let quote = |diagnostics: Vec<_>| quote_diagnostics(&diagnostics, &source.file.source);
         let mut of_recipe = Vec::new();
         for build in builds {
             of_recipe.extend(subject.recipe_builds(build, here).map_err(quote)?);
-            for want in wants_of(&subject, build, here).map_err(quote)? {
-                self.add_want(session, source, &want).map_err(BuildError::new)?;
+            for lock_key in lock_keys_of(&subject, build, here).map_err(quote)? {
+                self.add_lock_key(session, source, &lock_key).map_err(BuildError::new)?;
             }
         }
         self.folders = self.folders.drain(..).unique_by(State::digest).collect();
         Ok(of_recipe)
     }
 
-    fn add_want(&mut self, session: &Session, source: &Locked, want: &Want) -> Result<(), String> {
+    fn add_lock_key(&mut self, session: &Session, source: &Locked, lock_key: &LockKey) -> Result<(), String> {
         let (name, here) = (&source.lock_name, session.gateway.build_platform());
         let lock =
             source.named_lock().ok_or_else(|| format!("there is no {name}; run `gpufile lock` first"))?;
-        let pins = locked::choose(session, lock, &want.base, want.contents.as_ref(), &want.platform)?.pins;
-        self.add_image(pins.base.exact_name(), &want.platform);
+        let pins = locked::choose(
+            session,
+            lock,
+            &lock_key.base,
+            lock_key.requirements.as_ref(),
+            &lock_key.platform,
+        )?
+        .pins;
+        self.add_image(pins.base.exact_name(), &lock_key.platform);
         if let Some(resolved) = lock.lock.resolved(pins, here).map_err(|gap| format!("{name} {gap}"))? {
             if let Some(toolchain) = &resolved.toolchain {
                 self.add_image(toolchain.image.exact_name(), here);

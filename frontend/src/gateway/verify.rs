@@ -5,7 +5,7 @@ use gpufile_llb::gateway::{BuildError, BuildResult, Gateway};
 use gpufile_llb::llb::State;
 use gpufile_model::arch::Arch;
 use gpufile_model::checks::{Check, Finding, LIBRARY_PATH, REPORT_FILE, Report};
-use gpufile_model::problem::{Key, Problem};
+use gpufile_model::request_error::{Key, RequestError};
 use gpufile_oci::{ImageConfig, ImageName};
 use itertools::Itertools;
 use strum::{EnumString, VariantNames};
@@ -31,7 +31,7 @@ enum Strictness {
 }
 
 /// `step` is the check that [`plan::image`] gave, if any, and `config` the configuration, which it may correct.
-pub async fn stack(
+pub async fn selection(
     gateway: &Gateway,
     source_map: &SourceMap,
     step: Option<&State>,
@@ -40,7 +40,7 @@ pub async fn stack(
     let Some(step) = step else { return Ok(()) };
     let report = read(gateway, step).await?;
     if let Some(first) = report.errors().first() {
-        let problem = Problem::new(line_to_blame(first, source_map), describe(&report.errors()));
+        let problem = RequestError::new(line_to_blame(first, source_map), describe(&report.errors()));
         return Err(BuildFailure::Unplannable(problem.on(report.platform)));
     }
     report.correct(config);

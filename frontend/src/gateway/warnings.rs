@@ -2,7 +2,7 @@
 
 use gpufile_llb::gateway::Gateway;
 use gpufile_model::arch::Arch;
-use gpufile_model::problem::{Key, Problem, listed};
+use gpufile_model::request_error::{Key, RequestError, listed};
 use itertools::Itertools;
 
 use super::Result;
@@ -22,7 +22,7 @@ pub async fn of_rebuilds(
 }
 
 pub async fn of_repairs(gateway: &Gateway, target: &Target<'_>, built: &PerPlatform<Built>) -> Result<()> {
-    let repaired = built.iter().filter(|(_, built)| !built.resolved.stack.repairs.is_empty());
+    let repaired = built.iter().filter(|(_, built)| !built.resolved.selection.source_overrides.is_empty());
     let news = "names repositories that are gone: gpufile points it at their archives";
     of_base(gateway, target, news, repaired.map(|(arch, _)| arch).collect()).await
 }
@@ -58,5 +58,5 @@ pub async fn of_distro_mismatch(
         "the repositories of {base} give this build's images different versions of {component}; \
          to have one, {remedy}"
     );
-    session.warn(first.source_map(), &[Problem::new(component, message)]).await
+    session.warn(first.source_map(), &[RequestError::new(component, message)]).await
 }

@@ -6,7 +6,7 @@ use gpufile_model::compiled::is_in_sysroot_of;
 use gpufile_model::layout::{Layout, PathFilter};
 use gpufile_model::package::{Family, PackageFile};
 use gpufile_model::protocol::{Purpose, paths};
-use gpufile_model::resolution::{Build, Stack, Toolchain};
+use gpufile_model::resolution::{Build, Selection, Toolchain};
 use gpufile_model::toolkit;
 
 use super::layers::{Layer, Unpacking};
@@ -46,7 +46,7 @@ pub fn assemble_toolchain(planner: &Planner, toolchain: &Toolchain, what: &str) 
         family: Family::Deb,
         layout,
         purpose: Purpose::Layer,
-        borrowed: Vec::new(),
+        converted_from_rpm: Vec::new(),
     };
     let image = planner.image(image, &platform.platform(), None);
     let task = Task::new("toolchain", format_args!("assemble {what}"), None);
@@ -57,31 +57,33 @@ pub fn assemble_toolchain(planner: &Planner, toolchain: &Toolchain, what: &str) 
 /// so a change compiles only the dependants again.
 pub fn compile_all(
     planner: &Planner,
-    stack: &Stack,
+    selection: &Selection,
     sysroot: &[PackageFile],
     toolchain: &Toolchain,
 ) -> Vec<Layer> {
     let compiler = assemble_toolchain(planner, toolchain, "the compiler");
     let mut development_trees = Vec::new();
     let mut layers = Vec::new();
-    for build in &stack.builds {
+    for build in &selection.builds {
         let of_distro = sysroot.iter().filter(|file| is_in_sysroot_of(build.component, &file.name));
         let of_distro: Vec<_> = of_distro.cloned().collect();
-        let mut parts = sysroot_parts(planner, stack.platform, stack.family, &of_distro, "the sysroot");
+        let mut parts =
+            sysroot_parts(planner, selection.platform, selection.family, &of_distro, "the sysroot");
         let dependencies = build.component.all_dependencies();
         let of_dependencies =
             development_trees.iter().filter(|(component, _)| dependencies.contains(component));
         parts.extend(of_dependencies.map(|(_, tree)| State::clone(tree)));
         if let Some(cuda) = &build.cuda {
-            let family = if cuda.borrowed { Family::Rpm } else { stack.family };
-            parts.extend(sysroot_parts(planner, stack.platform, family, &cuda.files, "CUDA's headers"));
+            let family = if cuda.converted_from_rpm { Family::Rpm } else { selection.family };
+            parts.extend(sysroot_parts(planner, selection.platform, family, &cuda.files, "CUDA's headers"));
         }
         let task =
-            Task::new(stack.platform, format_args!("assemble the sysroot of {}", build.component), None);
+            Task::new(selection.platform, format_args!("assemble the sysroot of {}", build.component), None);
         let sysroot = planner.merge_layers(&State::scratch(), parts, &task);
-        let Compiled { development_tree, installed } = compile(planner, stack, build, &compiler, &sysroot);
+        let Compiled { development_tree, installed } =
+            compile(planner, selection, build, &compiler, &sysroot);
         development_trees.push((build.component, development_tree));
-        layers.push(package_build(planner, stack, build, &installed));
+        layers.push(package_build(planner, selection, build, &installed));
     }
     layers
 }
@@ -99,15 +101,26 @@ fn sysroot_parts(
         links: SYSROOT_LINKS.iter().map(|&(link, target)| (link.into(), target.into())).collect(),
         filters: [PathFilter::Exclude("*".into())].into_iter().chain(included).collect(),
     };
-    let unpacking =
-        Unpacking { scope: &arch, family, layout: &layout, purpose: Purpose::Sysroot, borrowed: Vec::new() };
+    let unpacking = Unpacking {
+        scope: &arch,
+        family,
+        layout: &layout,
+        purpose: Purpose::Sysroot,
+        converted_from_rpm: Vec::new(),
+    };
     unpacking.trees(planner, files, what)
 }
 
 /// Every input counts by its contents and our binary is not among them, so neither a new base
 /// nor a new gpufile compiles anything again.
-fn compile(planner: &Planner, stack: &Stack, build: &Build, compiler: &State, sysroot: &State) -> Compiled {
-    let (Build { component, version, .. }, arch) = (build, stack.platform);
+fn compile(
+    planner: &Planner,
+    selection: &Selection,
+    build: &Build,
+    compiler: &State,
+    sysroot: &State,
+) -> Compiled {
+    let (Build { component, version, .. }, arch) = (build, selection.platform);
     let key = Some((*component).into());
     let download = Task::new("source", format_args!("download {component} {version}"), key.clone());
     let source = fetch(planner, [("archive".to_owned(), build.source.clone())].into(), &download);
@@ -127,7 +140,7 @@ fn compile(planner: &Planner, stack: &Stack, build: &Build, compiler: &State, sy
         command
             .env("TRIPLET", arch.triplet())
             .env("PROCESSOR", arch.rpm())
-            .env("LIBDIR", stack.family.library_directory(arch))
+            .env("LIBDIR", selection.family.library_directory(arch))
             .env("CUDA_HOME", cuda_home.unwrap_or_default())
             .mount(paths::JOB_FOLDER, Mount::read_only(&script))
             .mount("/source", Mount::read_only(&source))

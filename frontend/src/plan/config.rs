@@ -1,10 +1,10 @@
 //! The image's variables, labels and entrypoint.
 
-use gpufile_model::limits::Allowance;
+use gpufile_model::limits::ExpansionBudget;
 use gpufile_model::nvidia;
 use gpufile_model::nvidia::requirement;
-use gpufile_model::problem::{Key, Problem};
 use gpufile_model::request::Request;
+use gpufile_model::request_error::{Key, RequestError};
 use gpufile_model::resolution::{ENTRYPOINT, Resolved};
 use gpufile_model::tags::Rebuild;
 use gpufile_oci::ImageConfig;
@@ -32,22 +32,22 @@ pub fn configure(
     request: &Request,
     resolved: &Resolved,
     pulled: &ImageConfig,
-) -> Result<ImageConfig, Problem> {
-    let stack = &resolved.stack;
+) -> Result<ImageConfig, RequestError> {
+    let selection = &resolved.selection;
     let mut config = starting_config(pulled, resolved.rebuild.as_ref());
-    for (component, version) in &stack.versions {
-        nvidia::configure(*component, &mut config, version, &request.contents, stack.platform);
+    for (component, version) in &selection.versions {
+        nvidia::configure(*component, &mut config, version, &request.requirements, selection.platform);
     }
-    requirement::admit_oldest_driver(&mut config, &request.contents);
-    let mut allowance = Allowance::default();
+    requirement::admit_oldest_driver(&mut config, &request.requirements);
+    let mut allowance = ExpansionBudget::default();
     for (name, template) in &request.env {
         allowance
             .spend(template.length_with(|variable| config.env(variable)))
-            .map_err(|excess| Problem::new(Key::Env(name.clone()), format!("`{name}` {excess}")))?;
+            .map_err(|excess| RequestError::new(Key::Env(name.clone()), format!("`{name}` {excess}")))?;
         let value = template.substitute(|variable| config.env(variable)).finish().map_err(|unknown| {
             let message =
                 format!("`{unknown}` is neither an argument with a value nor a variable of the image");
-            Problem::new(Key::Env(name.clone()), message).on(stack.platform)
+            RequestError::new(Key::Env(name.clone()), message).on(selection.platform)
         })?;
         config.set_env(name, &value);
     }

@@ -8,12 +8,12 @@ use gpufile_oci::ImageConfig;
 /// The release that gpufile's layers install or add to.
 pub fn managed(resolved: &Resolved) -> Option<&Version> {
     let rebuilt = resolved.rebuild.as_ref().map(|rebuild| &rebuild.cuda);
-    resolved.stack.versions.get(&Component::CUDA).or(rebuilt)
+    resolved.selection.versions.get(&Component::CUDA).or(rebuilt)
 }
 
 /// The release that an image's variables name.
 pub fn declared(config: &ImageConfig) -> Option<Version> {
-    Component::CUDA.held_by(config)
+    Component::CUDA.version_in(config)
 }
 
 /// The release whose files are in the image, whether gpufile or the base brought them.

@@ -2,7 +2,7 @@
 
 use gpufile_llb::llb::{FileAction, State};
 use gpufile_model::limits::MAX_IMAGE_LAYERS;
-use gpufile_model::problem::{Key, Problem};
+use gpufile_model::request_error::{Key, RequestError};
 use itertools::Itertools;
 
 use super::layers::Layer;
@@ -42,7 +42,7 @@ pub fn fitted(planner: &Planner, layers: &[Layer], other_layers: usize, task: &T
 }
 
 /// The classic store would refuse only as it exports, after all the work.
-pub fn check_depth(daemon: &Daemon, base: usize, ours: usize) -> Result<(), Problem> {
+pub fn check_depth(daemon: &Daemon, base: usize, ours: usize) -> Result<(), RequestError> {
     if daemon.can_merge || base + ours <= MAX_IMAGE_LAYERS {
         return Ok(());
     }
@@ -50,5 +50,5 @@ pub fn check_depth(daemon: &Daemon, base: usize, ours: usize) -> Result<(), Prob
         "the base has {base} layers and the recipe needs {ours} more, but Docker's classic image store \
          holds at most {MAX_IMAGE_LAYERS}; use a base with fewer layers, or the containerd image store"
     );
-    Err(Problem::new(Key::Base, message))
+    Err(RequestError::new(Key::Base, message))
 }

@@ -3,8 +3,8 @@
 use gpufile_llb::llb::State;
 use gpufile_model::holds;
 use gpufile_model::package::PackageFile;
-use gpufile_model::problem::{Key, Problem};
 use gpufile_model::request::Request;
+use gpufile_model::request_error::{Key, RequestError};
 use gpufile_model::resolution::Resolved;
 use gpufile_oci::ImageConfig;
 use itertools::Itertools;
@@ -28,65 +28,66 @@ pub fn image(
     request: &Request,
     resolved: &Resolved,
     base_config: &ImageConfig,
-) -> Result<Plan, Problem> {
-    let Resolved { base, stack, distro, toolchain, .. } = resolved;
+) -> Result<Plan, RequestError> {
+    let Resolved { base, selection, distro, toolchain, .. } = resolved;
     let mut config = config::configure(request, resolved, base_config)?;
     let mut history = Vec::new();
     let names = |packages: &[PackageFile]| packages.iter().map(|package| &package.name).join(" ");
 
-    let pulled = planner.base(base, stack.platform).with_layers(base_config.layers());
-    let mut filesystem = repair::with_repairs(planner, &pulled, base, stack);
-    if !stack.repairs.is_empty() {
+    let pulled = planner.base(base, selection.platform).with_layers(base_config.layers());
+    let mut filesystem = repair::with_repairs(planner, &pulled, base, selection);
+    if !selection.source_overrides.is_empty() {
         history.push("use the distro's archived repositories".to_owned());
     }
 
-    if !distro.before.is_empty() || !stack.remove.is_empty() {
+    if !distro.dependencies.is_empty() || !selection.remove.is_empty() {
         let transaction = Transaction {
             what: "the distro's packages",
             key: Key::Base,
-            install: &distro.before,
-            remove: &stack.remove,
+            install: &distro.dependencies,
+            remove: &selection.remove,
             cuda: None,
         };
-        filesystem = install(planner, stack, &filesystem, transaction);
-        history.push(format!("install {}", names(&distro.before)));
+        filesystem = install(planner, selection, &filesystem, transaction);
+        history.push(format!("install {}", names(&distro.dependencies)));
     }
 
-    let mut layers = nvidia::binary_layers(planner, request, stack);
-    layers.extend(nvidia::archive_layers(planner, stack, &layers));
+    let mut layers = nvidia::binary_layers(planner, request, selection);
+    layers.extend(nvidia::archive_layers(planner, selection, &layers));
     if let Some(toolchain) = toolchain {
-        layers.extend(compile::compile_all(planner, stack, &distro.sysroot, toolchain));
+        layers.extend(compile::compile_all(planner, selection, &distro.sysroot, toolchain));
     }
-    let holds = holds::of_stack(stack, cuda::declared(&config).as_ref());
-    if !layers.is_empty() || !stack.setup.links.is_empty() || !holds.is_empty() {
-        let joining = Task::new(stack.platform, "join layers, because the base has many", Some(Key::Base));
+    let holds = holds::of_selection(selection, cuda::declared(&config).as_ref());
+    if !layers.is_empty() || !selection.setup.links.is_empty() || !holds.is_empty() {
+        let joining =
+            Task::new(selection.platform, "join layers, because the base has many", Some(Key::Base));
         let parts = depth::fitted(planner, &layers, base_config.layers() + MAX_STEP_LAYERS, &joining);
         filesystem = register(planner, resolved, &filesystem, &layers, &parts, holds);
         history.extend(parts.into_iter().flat_map(|part| part.descriptions));
         history.push("register packages".to_owned());
     }
 
-    if !distro.after.is_empty() {
+    if !distro.user_packages.is_empty() {
         let transaction = Transaction {
             what: "the recipe's packages",
             key: Key::Packages,
-            install: &distro.after,
+            install: &distro.user_packages,
             remove: &[],
             cuda: cuda::present(resolved, base_config),
         };
-        filesystem = install(planner, stack, &filesystem, transaction);
-        history.push(format!("install {}", names(&distro.after)));
+        filesystem = install(planner, selection, &filesystem, transaction);
+        history.push(format!("install {}", names(&distro.user_packages)));
     }
 
     // An exported cache holds only what the image is made of, so the report joins it.
-    let report = verify::check_stack(planner, request, resolved, &filesystem, &config, base_config);
+    let report = verify::check_recipe_image(planner, request, resolved, &filesystem, &config, base_config);
     if let Some(report) = &report {
-        filesystem = planner.merge_layers(&filesystem, [report.clone()], &verify::task(stack.platform));
+        filesystem = planner.merge_layers(&filesystem, [report.clone()], &verify::task(selection.platform));
         history.push("check the image".to_owned());
     }
 
     depth::check_depth(planner.daemon(), base_config.layers(), history.len())
-        .map_err(|problem| problem.on(stack.platform))?;
+        .map_err(|problem| problem.on(selection.platform))?;
     for layer in history {
         config.describe_layer(&format!("gpufile: {layer}"));
     }

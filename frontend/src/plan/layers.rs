@@ -6,8 +6,8 @@ use std::fmt::Display;
 use gpufile_llb::llb::{Exec, ExecOutputs, Mount, State};
 use gpufile_model::layout::Layout;
 use gpufile_model::package::{Family, PackageFile};
-use gpufile_model::problem::Key;
-use gpufile_model::protocol::{Borrowed, Job, Purpose, UnpackJob, paths};
+use gpufile_model::protocol::{ConvertedFromRpm, Job, Purpose, UnpackJob, paths};
+use gpufile_model::request_error::Key;
 use itertools::Itertools;
 
 use super::online::online_job;
@@ -27,13 +27,13 @@ pub struct Layer {
     pub descriptions: Vec<String>,
     pub packages: Vec<String>,
     pub files: State,
-    pub receipts: State,
+    pub manifests: State,
 }
 
 impl Layer {
     pub fn new(description: String, packages: Vec<String>, outputs: &ExecOutputs) -> Self {
-        let (files, receipts) = (outputs.at(paths::OUT), outputs.at(paths::RECEIPTS));
-        Self { descriptions: vec![description], packages, files, receipts }
+        let (files, manifests) = (outputs.at(paths::OUT), outputs.at(paths::MANIFESTS));
+        Self { descriptions: vec![description], packages, files, manifests }
     }
 }
 
@@ -44,10 +44,10 @@ pub fn placed<'a>(names: impl Iterator<Item = &'a str>, layers: &[Layer]) -> Vec
     names.filter_map(|name| Some((name.to_owned(), layer_of(name)?))).collect()
 }
 
-pub fn with_receipts(command: Exec, layers: &[Layer]) -> Exec {
+pub fn with_manifests(command: Exec, layers: &[Layer]) -> Exec {
     let numbered = layers.iter().enumerate();
     numbered.fold(command, |command, (number, layer)| {
-        command.mount(paths::receipts(number), Mount::read_only(&layer.receipts))
+        command.mount(paths::manifests(number), Mount::read_only(&layer.manifests))
     })
 }
 
@@ -57,7 +57,7 @@ pub struct Unpacking<'a> {
     pub family: Family,
     pub layout: &'a Layout,
     pub purpose: Purpose,
-    pub borrowed: Vec<Borrowed>,
+    pub converted_from_rpm: Vec<ConvertedFromRpm>,
 }
 
 impl Unpacking<'_> {
@@ -84,8 +84,9 @@ impl Unpacking<'_> {
             several => format!("{} packages of {what}", several.len()),
         };
         let task = Task::new(self.scope, format_args!("unpack {description}"), key.cloned());
-        let is_here =
-            |borrowed: &&Borrowed| packages.iter().any(|package| package.name == borrowed.record.name);
+        let is_here = |converted_from_rpm: &&ConvertedFromRpm| {
+            packages.iter().any(|package| package.name == converted_from_rpm.record.name)
+        };
         let is_huge = matches!(packages, [only] if only.download.size >= Some(HUGE_BYTES));
         let spreads = is_huge && planner.daemon().can_merge && self.purpose != Purpose::Sysroot;
         let job = Job::Unpack(UnpackJob {
@@ -93,11 +94,11 @@ impl Unpacking<'_> {
             layout: self.layout.clone(),
             purpose: self.purpose,
             packages: packages.iter().copied().cloned().collect(),
-            borrowed: self.borrowed.iter().filter(is_here).cloned().collect(),
+            converted_from_rpm: self.converted_from_rpm.iter().filter(is_here).cloned().collect(),
             spreads,
         });
         let mut command =
-            online_job(planner, &job, &task).mount(paths::RECEIPTS, Mount::output(&State::scratch()));
+            online_job(planner, &job, &task).mount(paths::MANIFESTS, Mount::output(&State::scratch()));
         if spreads {
             command = command.mount(paths::LARGEST_FILE, Mount::output(&State::scratch()));
         }

@@ -53,7 +53,7 @@ pub fn all_downloads(planner: &Planner, resolved: &Resolved) -> Vec<State> {
         let image = download.login_from.as_ref().map(|from| from.image.exact_name().to_string());
         groups.entry(image).or_default().insert(download.sha256.hex(), download.clone());
     }
-    let task = Task::new(resolved.stack.platform, "download everything", None);
+    let task = Task::new(resolved.selection.platform, "download everything", None);
     groups.into_values().map(|files| fetch(planner, files, &task)).collect()
 }
 

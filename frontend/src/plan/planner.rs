@@ -8,8 +8,8 @@ use gpufile_llb::gateway::Inputs;
 use gpufile_llb::llb::{CacheKey, Exec, FileAction, Image, Mount, Network, Sharing, State, Step};
 use gpufile_model::arch::Arch;
 use gpufile_model::pinned_image::PinnedImage;
-use gpufile_model::problem::Key;
 use gpufile_model::protocol::{Job, paths};
+use gpufile_model::request_error::Key;
 use gpufile_oci::Platform;
 
 use super::source_map::SourceMap;

@@ -4,24 +4,26 @@ use gpufile_llb::llb::{FileAction, Mount, State};
 use gpufile_model::arch::Arch;
 use gpufile_model::package::{FileContents, ImageFile};
 use gpufile_model::pinned_image::PinnedImage;
-use gpufile_model::problem::Key;
 use gpufile_model::protocol::{Job, paths};
-use gpufile_model::resolution::Stack;
+use gpufile_model::request_error::Key;
+use gpufile_model::resolution::Selection;
 use itertools::Itertools;
 
 use super::mount::whole_image;
 use super::planner::{Planner, Task};
 
-pub fn repaired_base(planner: &Planner, base: &PinnedImage, stack: &Stack) -> State {
-    with_repairs(planner, &planner.base(base, stack.platform), base, stack)
+pub fn repaired_base(planner: &Planner, base: &PinnedImage, selection: &Selection) -> State {
+    with_repairs(planner, &planner.base(base, selection.platform), base, selection)
 }
 
 /// `pulled` has the files of `base`.
-pub fn with_repairs(planner: &Planner, pulled: &State, base: &PinnedImage, stack: &Stack) -> State {
-    let writes = stack.repairs.iter().map(|file| repair(planner, file, base, stack.platform));
-    let folders = stack.repairs.iter().filter_map(|file| Some(file.path.rsplit_once('/')?.0)).unique();
+pub fn with_repairs(planner: &Planner, pulled: &State, base: &PinnedImage, selection: &Selection) -> State {
+    let writes =
+        selection.source_overrides.iter().map(|file| repair(planner, file, base, selection.platform));
+    let folders =
+        selection.source_overrides.iter().filter_map(|file| Some(file.path.rsplit_once('/')?.0)).unique();
     let writes = writes.chain(folders.map(FileAction::reset_time));
-    let task = Task::new(stack.platform, "use the distro's archived repositories", Some(Key::Base));
+    let task = Task::new(selection.platform, "use the distro's archived repositories", Some(Key::Base));
     pulled.apply(writes, planner.step(&task))
 }
 

@@ -6,8 +6,8 @@ use gpufile_llb::llb::{Exec, Mount, Sharing, State};
 use gpufile_model::arch::Arch;
 use gpufile_model::download::LoginImage;
 use gpufile_model::pinned_image::PinnedImage;
-use gpufile_model::problem::Key;
-use gpufile_model::protocol::{Job, LISTED_IMAGE_VARIABLE, Needs, SelectJob, ToolchainJob, paths};
+use gpufile_model::protocol::{DistroQuery, Job, LISTED_IMAGE_VARIABLE, SelectJob, ToolchainJob, paths};
+use gpufile_model::request_error::Key;
 use gpufile_model::resolution::Toolchain;
 
 use super::compile::assemble_toolchain;
@@ -56,7 +56,7 @@ pub fn dnf(planner: &Planner, toolchain: &Toolchain) -> State {
 /// `repaired` is `base` with its repairs, and `tools` has the package manager.
 pub fn list_distro(
     planner: &Planner,
-    needs: &Needs,
+    needs: &DistroQuery,
     base: &PinnedImage,
     repaired: &State,
     tools: &State,

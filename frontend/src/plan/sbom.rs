@@ -8,7 +8,7 @@ use super::planner::{Planner, Task};
 
 /// A folder with [`paths::SBOM_FILE`].
 pub fn sbom(planner: &Planner, job: SbomJob, image: &State) -> State {
-    let task = Task::new(job.resolved.stack.platform, "write the SBOM", None);
+    let task = Task::new(job.resolved.selection.platform, "write the SBOM", None);
     planner
         .job(&Job::Sbom(Box::new(job)), &task)
         .mount(paths::INPUT, whole_image(planner, image, Mount::read_only))

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use gpufile_llb::{Location, SourceFile};
-use gpufile_model::problem::Key;
 use gpufile_model::recipe::Lines;
+use gpufile_model::request_error::Key;
 
 /// The default locates nothing.
 #[derive(Clone, Default)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use gpufile_llb::llb::{Mount, State};
 use gpufile_model::arch::Arch;
 use gpufile_model::catalog::may_be_archived;
-use gpufile_model::checks::{Blame, Settings};
+use gpufile_model::checks::{Baseline, Settings};
 use gpufile_model::component::Component;
 use gpufile_model::flavor::Flavor;
 use gpufile_model::protocol::{Job, VerifyJob, paths};
@@ -20,12 +20,12 @@ use super::planner::{Planner, Task};
 
 /// The report on any image.
 pub fn check_image(planner: &Planner, image: &State, config: &ImageConfig, platform: Arch) -> State {
-    let job = VerifyJob { settings: Settings::of(&starting_config(config, None), platform), blame: None };
+    let job = VerifyJob { settings: Settings::of(&starting_config(config, None), platform), baseline: None };
     check(planner, job, &image.clone().with_layers(config.layers()), None)
 }
 
 /// The report on a stack, unless that is only a repaired base.
-pub fn check_stack(
+pub fn check_recipe_image(
     planner: &Planner,
     request: &Request,
     resolved: &Resolved,
@@ -33,22 +33,22 @@ pub fn check_stack(
     config: &ImageConfig,
     base_config: &ImageConfig,
 ) -> Option<State> {
-    let (contents, platform) = (&request.contents, resolved.stack.platform);
-    let asks_nothing = contents.components.is_empty()
-        && contents.packages.is_empty()
+    let (requirements, platform) = (&request.requirements, resolved.selection.platform);
+    let asks_nothing = requirements.components.is_empty()
+        && requirements.packages.is_empty()
         && request.env.is_empty()
-        && contents.flavor != Flavor::Devel;
-    let is_for_repairs = !resolved.stack.repairs.is_empty() || may_be_archived(&request.base);
+        && requirements.flavor != Flavor::Devel;
+    let is_for_repairs = !resolved.selection.source_overrides.is_empty() || may_be_archived(&request.base);
     if asks_nothing && is_for_repairs && resolved.rebuild.is_none() {
         return None;
     }
-    let blame = Blame {
+    let baseline = Baseline {
         base: Settings::of(&starting_config(base_config, None), platform).into(),
         original: original(request, resolved, base_config),
     };
-    let asked = asked(request, planner.source_map(), &resolved.stack, config);
+    let asked = asked(request, planner.source_map(), &resolved.selection, config);
     let settings = Settings { asked, ..Settings::of(config, platform) };
-    let job = VerifyJob { settings, blame: Some(blame) };
+    let job = VerifyJob { settings, baseline: Some(baseline) };
     let base = planner.base(&resolved.base, platform).with_layers(base_config.layers());
     Some(check(planner, job, filesystem, Some(&base)))
 }
@@ -72,12 +72,12 @@ pub fn task(platform: Arch) -> Task {
 fn original(request: &Request, resolved: &Resolved, pulled: &ImageConfig) -> BTreeSet<Option<Component>> {
     let Some(rebuild) = &resolved.rebuild else { return BTreeSet::new() };
     // NVIDIA never published an image made of another distro's packages.
-    if resolved.stack.vendor.iter().any(|package| package.borrowed.is_some()) {
+    if resolved.selection.nvidia.iter().any(|package| package.converted_from_rpm.is_some()) {
         return BTreeSet::new();
     }
     let brought = rebuild.packages.iter().map(|package| Component::owning(&package.name));
-    let stated = Component::all_held_by(&starting_config(pulled, Some(rebuild))).into_keys();
-    let adds_nothing = request.contents.packages.is_empty() && request.contents.components.is_empty();
+    let stated = Component::versions_in(&starting_config(pulled, Some(rebuild))).into_keys();
+    let adds_nothing = request.requirements.packages.is_empty() && request.requirements.components.is_empty();
     let distro = adds_nothing.then_some(None);
     brought.chain(stated).map(Some).chain(distro).collect()
 }

@@ -1,28 +1,28 @@
 //! Where the images of one build could get different versions, and no step would see it.
 
 use gpufile_model::component::{Component, Versions};
-use gpufile_model::problem::Problem;
-use gpufile_model::request::{Contents, Request};
+use gpufile_model::request::{Request, Requirements};
+use gpufile_model::request_error::RequestError;
 use gpufile_model::resolution::Resolved;
 use gpufile_model::resolve::consensus;
-use gpufile_model::version::Wanted;
+use gpufile_model::version::VersionReq;
 use itertools::Itertools;
 
 /// For one node of several. It is told only of its own platforms, so it would choose its own newest version.
-pub fn check_node(contents: &Contents, chosen: &Versions) -> Result<(), Problem> {
-    if !contents.platforms.is_empty() {
+pub fn check_node(requirements: &Requirements, chosen: &Versions) -> Result<(), RequestError> {
+    if !requirements.platforms.is_empty() {
         return Ok(());
     }
     for (&component, version) in chosen.iter().filter(|(component, _)| component.is_from_nvidia()) {
-        let Some(wanted) = contents.components.get(&component).map(|request| &request.version) else {
+        let Some(wanted) = requirements.components.get(&component).map(|request| &request.version) else {
             continue;
         };
-        if *wanted != Wanted::Prefix(version.clone()) {
+        if *wanted != VersionReq::Prefix(version.clone()) {
             let message = format!(
                 "this builder has several nodes, and each would take its own {component} {wanted}; \
                  list all of the image's `platforms` in the recipe, run `gpufile lock`, or write {version}"
             );
-            return Err(Problem::new(component, message));
+            return Err(RequestError::new(component, message));
         }
     }
     Ok(())
@@ -45,10 +45,10 @@ pub struct DistroMismatch {
 pub fn distro_mismatch(targets: &[ResolvedTarget]) -> Option<DistroMismatch> {
     Component::iter().find_map(|component| {
         let asks =
-            |place: &usize| targets[*place].request.contents.of_distro().any(|(it, _)| it == component);
+            |place: &usize| targets[*place].request.requirements.of_distro().any(|(it, _)| it == component);
         let differ = |places: &Vec<usize>| {
             let resolved = places.iter().flat_map(|&place| &targets[place].platforms);
-            consensus::differs_in_distro(component, resolved.map(|it| (it.stack.family, &it.distro)))
+            consensus::differs_in_distro(component, resolved.map(|it| (it.selection.family, &it.distro)))
         };
         let by_base = (0..targets.len())
             .filter(asks)
@@ -67,26 +67,26 @@ mod tests {
     use crate::policy::fixtures::*;
 
     fn request(place: usize, base: &str) -> Request {
-        Request { contents: entry(place).request.contents.unwrap(), ..Request::just(name(base)) }
+        Request { requirements: entry(place).request.requirements.unwrap(), ..Request::just(name(base)) }
     }
 
     #[test]
     fn a_node_needs_exact_versions_or_all_platforms() {
-        let (loose, chosen) = (request(COMPILING, "a").contents, resolved(COMPILING).stack.versions);
+        let (loose, chosen) = (request(COMPILING, "a").requirements, resolved(COMPILING).selection.versions);
         assert_eq!(check_node(&loose, &chosen).unwrap_err().key, Component::CUDA.into());
         let mut exact = loose.clone();
         narrow(&mut exact, &chosen);
         assert_eq!(check_node(&exact, &chosen), Ok(()));
-        assert_eq!(check_node(&Contents { platforms: [Arch::Amd64].into(), ..loose }, &chosen), Ok(()));
+        assert_eq!(check_node(&Requirements { platforms: [Arch::Amd64].into(), ..loose }, &chosen), Ok(()));
     }
 
     #[test]
     fn distro_versions_must_match_only_on_one_base() {
         let mut old = resolved(FROM_THE_DISTRO);
-        old.distro.before[0].name = "libibverbs1".into();
-        old.distro.before[0].version = "28.0-1".into();
+        old.distro.dependencies[0].name = "libibverbs1".into();
+        old.distro.dependencies[0].version = "28.0-1".into();
         let mut new = old.clone();
-        new.distro.before[0].version = "29.0-1".into();
+        new.distro.dependencies[0].version = "29.0-1".into();
         let mismatched = |second: Request, resolved: &Resolved| {
             let first = request(FROM_THE_DISTRO, "a");
             let targets = [

@@ -1,7 +1,7 @@
 //! Values for the tests, from the released lock.
 
 use gpufile_model::arch::Arch;
-use gpufile_model::lock::{Entry, Lock, Pins, Want};
+use gpufile_model::lock::{Entry, Lock, LockKey, Pins};
 use gpufile_model::pinned_image::PinnedImage;
 use gpufile_model::resolution::Resolved;
 use gpufile_oci::{Digest, ImageName, Platform};
@@ -40,7 +40,7 @@ pub fn policy(when: RebuildWhen) -> RebuildPolicy<'static> {
 }
 
 /// An image that a Dockerfile names, and the pins of one that it uses as it is.
-pub fn plain_image(text: &str) -> (Want, Pins) {
+pub fn plain_image(text: &str) -> (LockKey, Pins) {
     let image = PinnedImage { name: name(text), digest: Some(Digest::of(text)) };
-    (Want::new(&image.name, None, &amd64()), Pins::of_image(image))
+    (LockKey::new(&image.name, None, &amd64()), Pins::of_image(image))
 }

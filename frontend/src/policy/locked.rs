@@ -1,8 +1,8 @@
 //! Which of a lock's pins a build takes, and why it can take none.
 
-use gpufile_model::diagnostic::Mistake;
-use gpufile_model::lock::{Build, Lock, Pins, Subject, Want};
-use gpufile_model::request::Contents;
+use gpufile_model::diagnostic::Diagnostic;
+use gpufile_model::lock::{Build, Lock, LockKey, ParsedBuildFile, Pins};
+use gpufile_model::request::Requirements;
 use gpufile_model::timestamp::Timestamp;
 use gpufile_oci::{ImageName, Platform};
 use itertools::Itertools;
@@ -26,16 +26,16 @@ pub struct Chosen<'a> {
 }
 
 impl<'a> NamedLock<'a> {
-    /// The pins for a request or, without `contents`, for an image that a Dockerfile names.
+    /// The pins for a request or, without `requirements`, for an image that a Dockerfile names.
     pub fn choose(
         &self,
         base: &ImageName,
-        contents: Option<&Contents>,
+        requirements: Option<&Requirements>,
         platform: &Platform,
         policy: RebuildPolicy,
     ) -> Result<Chosen<'a>, String> {
         let Self { lock, name, build_file } = *self;
-        let entry = lock.covering(&Want::new(base, contents, platform)).map_err(|gap| {
+        let entry = lock.covering(&LockKey::new(base, requirements, platform)).map_err(|gap| {
             format!("{name} {gap}; run `gpufile lock {build_file} --platform {platform}` with this build's target and arguments")
         })?;
         let has_rebuild = entry.when_rebuilt.is_some() || policy.applies_to(base);
@@ -56,8 +56,9 @@ impl<'a> NamedLock<'a> {
     }
 
     /// Refuses to give one build several versions for one way of asking. Gaps are left to [`Self::choose`].
-    pub fn check_agreement(&self, wants: impl IntoIterator<Item = Want>) -> Result<(), String> {
-        let entries = wants.into_iter().filter_map(|want| self.lock.covering(&want).ok()).collect_vec();
+    pub fn check_agreement(&self, lock_keys: impl IntoIterator<Item = LockKey>) -> Result<(), String> {
+        let entries =
+            lock_keys.into_iter().filter_map(|lock_key| self.lock.covering(&lock_key).ok()).collect_vec();
         match Lock::disagreement(&entries, self.build_file) {
             Some(fault) => Err(format!("{} {fault}", self.name)),
             None => Ok(()),
@@ -66,12 +67,18 @@ impl<'a> NamedLock<'a> {
 }
 
 /// What `build` itself reads from its lock. A recipe's own platforms count only if the build names none.
-pub fn wants_of(subject: &Subject, build: &Build, builder: &Platform) -> Result<Vec<Want>, Vec<Mistake>> {
-    let mut wants = subject.wants(&subject.essential(build, builder)?, builder)?.own;
-    if matches!(subject, Subject::Recipe(_)) && !build.platforms.is_empty() {
-        wants.retain(|want| build.platforms.iter().any(|platform| platform.baseline() == want.platform));
+pub fn lock_keys_of(
+    subject: &ParsedBuildFile,
+    build: &Build,
+    builder: &Platform,
+) -> Result<Vec<LockKey>, Vec<Diagnostic>> {
+    let mut lock_keys = subject.lock_keys(&subject.essential(build, builder)?, builder)?.own;
+    if matches!(subject, ParsedBuildFile::Recipe(_)) && !build.platforms.is_empty() {
+        lock_keys.retain(|lock_key| {
+            build.platforms.iter().any(|platform| platform.baseline() == lock_key.platform)
+        });
     }
-    Ok(wants)
+    Ok(lock_keys)
 }
 
 /// A locked image's date, which must not come from the clock.
@@ -94,11 +101,12 @@ mod tests {
     use crate::policy::fixtures::*;
 
     /// The chosen pins, and whether they have a fallback.
-    fn choose(entry: &Entry, want: &Want, when: RebuildWhen) -> Result<(Pins, bool), String> {
+    fn choose(entry: &Entry, lock_key: &LockKey, when: RebuildWhen) -> Result<(Pins, bool), String> {
         let mut lock = lock();
         lock.entries = vec![entry.clone()];
         let lock = NamedLock { lock: &lock, name: "a.lock", build_file: "a.yaml" };
-        let chosen = lock.choose(&want.base, want.contents.as_ref(), &want.platform, policy(when))?;
+        let chosen =
+            lock.choose(&lock_key.base, lock_key.requirements.as_ref(), &lock_key.platform, policy(when))?;
         Ok((chosen.pins.clone(), chosen.has_fallback))
     }
 
@@ -123,18 +131,18 @@ mod tests {
     #[test]
     fn a_gap_and_unsatisfying_pins_are_refused() {
         let mut entry = entry(COMPILING);
-        let elsewhere = Want { platform: Arch::Arm64.platform(), ..entry.request.clone() };
+        let elsewhere = LockKey { platform: Arch::Arm64.platform(), ..entry.request.clone() };
         let refusal = choose(&entry, &elsewhere, Missing).unwrap_err();
         assert!(refusal.contains("run `gpufile lock a.yaml --platform linux/arm64`"), "{refusal}");
-        entry.pins.stack = None;
+        entry.pins.selection = None;
         assert!(choose(&entry, &entry.request, Missing).unwrap_err().starts_with("a.lock does not satisfy"));
     }
 
     #[test]
     fn a_build_that_names_platforms_wants_only_those() {
         let recipe = b"base: ubuntu:24.04\nplatforms: [linux/amd64, linux/arm64]";
-        let subject = Subject::parse(Kind::Recipe, recipe, "", None).unwrap();
-        let wanted = |build: &Build| wants_of(&subject, build, &amd64()).unwrap().len();
+        let subject = ParsedBuildFile::parse(Kind::Recipe, recipe, "", None).unwrap();
+        let wanted = |build: &Build| lock_keys_of(&subject, build, &amd64()).unwrap().len();
         assert_eq!(wanted(&Build::default()), 2);
         assert_eq!(wanted(&Build { platforms: [amd64()].into(), ..Build::default() }), 1);
     }

@@ -2,20 +2,20 @@
 
 use gpufile_model::arch::Arch;
 use gpufile_model::component::Component;
-use gpufile_model::lock::{Entry, Lock, Part, Pins, Update, Want, narrow};
+use gpufile_model::lock::{Entry, Lock, LockKey, Part, Pins, Update, narrow};
 use gpufile_model::pinned_image::PinnedImage;
-use gpufile_model::request::Contents;
+use gpufile_model::request::Requirements;
 use gpufile_model::resolution::Resolved;
 use gpufile_oci::{ImageName, Platform};
 
 use super::rebuild::{RebuildPolicy, RebuildWhen, may_need_repair};
 
 /// The architecture to resolve `want` for. None if its base is all that there is to pin.
-pub fn arch_to_resolve(want: &Want, is_rebuilt: bool) -> Result<Option<Arch>, String> {
-    let arch = Arch::try_from(&want.platform);
-    if want.contents.is_some() {
+pub fn arch_to_resolve(lock_key: &LockKey, is_rebuilt: bool) -> Result<Option<Arch>, String> {
+    let arch = Arch::try_from(&lock_key.platform);
+    if lock_key.requirements.is_some() {
         Ok(Some(arch?))
-    } else if is_rebuilt || may_need_repair(&want.base) {
+    } else if is_rebuilt || may_need_repair(&lock_key.base) {
         Ok(arch.ok())
     } else {
         Ok(None)
@@ -23,11 +23,11 @@ pub fn arch_to_resolve(want: &Want, is_rebuilt: bool) -> Result<Option<Arch>, St
 }
 
 /// An image that a Dockerfile names keeps its resolution only if that changes it.
-pub fn pins(want: &Want, image: PinnedImage, resolved: Option<&Resolved>) -> Pins {
+pub fn pins(lock_key: &LockKey, image: PinnedImage, resolved: Option<&Resolved>) -> Pins {
     match resolved {
-        Some(resolved) if want.contents.is_some() || resolved.replaces_base() => {
-            let Resolved { base, rebuild, stack, distro, .. } = resolved.clone();
-            Pins { base, rebuild, stack: Some(stack), distro }
+        Some(resolved) if lock_key.requirements.is_some() || resolved.replaces_base() => {
+            let Resolved { base, rebuild, selection, distro, .. } = resolved.clone();
+            Pins { base, rebuild, selection: Some(selection), distro }
         }
         _ => Pins::of_image(image),
     }
@@ -40,22 +40,23 @@ pub enum Fallback {
     /// The old lock's, if it has one: this builder's site does not vouch for the tag, but another may.
     Keep,
     /// A rebuild with these contents.
-    Resolve(Contents),
+    Resolve(Requirements),
 }
 
-pub fn fallback(want: &Want, live: &Pins, policy: RebuildPolicy) -> Fallback {
+pub fn fallback(lock_key: &LockKey, live: &Pins, policy: RebuildPolicy) -> Fallback {
     if live.rebuild.is_some() || policy.when == RebuildWhen::Never {
         return Fallback::None;
     }
-    if !policy.applies_to(&want.base) {
+    if !policy.applies_to(&lock_key.base) {
         return Fallback::Keep;
     }
-    let mut contents = want.contents.clone().unwrap_or_default();
-    let mut versions = live.stack.as_ref().map(|stack| stack.versions.clone()).unwrap_or_default();
+    let mut requirements = lock_key.requirements.clone().unwrap_or_default();
+    let mut versions =
+        live.selection.as_ref().map(|selection| selection.versions.clone()).unwrap_or_default();
     // The tag decides CUDA's version.
     versions.remove(&Component::CUDA);
-    narrow(&mut contents, &versions);
-    Fallback::Resolve(contents)
+    narrow(&mut requirements, &versions);
+    Fallback::Resolve(requirements)
 }
 
 /// The digest of a tag that the lock already has, which a new platform is to share.
@@ -96,7 +97,7 @@ pub fn toolchain_change(lock: &Lock, update: &Update, builder: &Platform) -> Too
 
 #[cfg(test)]
 mod tests {
-    use gpufile_model::version::Wanted;
+    use gpufile_model::version::VersionReq;
 
     use super::RebuildWhen::{Missing, Never};
     use super::*;
@@ -110,23 +111,23 @@ mod tests {
         assert_eq!(arch_to_resolve(&sound, true), Ok(Some(Arch::Amd64)));
         archived.platform = "linux/s390x".parse().unwrap();
         assert_eq!(arch_to_resolve(&archived, false), Ok(None));
-        archived.contents = Some(Contents::default());
+        archived.requirements = Some(Requirements::default());
         assert!(arch_to_resolve(&archived, false).is_err());
     }
 
     #[test]
     fn an_unchanged_image_is_pinned_by_its_digest_alone() {
-        let (want, plain) = plain_image("ubuntu:20.04");
-        let pinned = |want: &Want, place| pins(want, plain.base.clone(), Some(&resolved(place)));
-        assert_eq!(pinned(&want, COMPILING), plain);
-        assert_eq!(pinned(&want, REBUILT), entry(REBUILT).pins);
+        let (lock_key, plain) = plain_image("ubuntu:20.04");
+        let pinned = |lock_key: &LockKey, place| pins(lock_key, plain.base.clone(), Some(&resolved(place)));
+        assert_eq!(pinned(&lock_key, COMPILING), plain);
+        assert_eq!(pinned(&lock_key, REBUILT), entry(REBUILT).pins);
         assert_eq!(pinned(&entry(COMPILING).request, COMPILING), entry(COMPILING).pins);
     }
 
     #[test]
     fn only_a_live_tag_of_nvidias_gets_a_new_fallback() {
         let ((tag, live), (other, _)) = (plain_image(NVIDIA_TAG), plain_image("alpine:3"));
-        assert_eq!(fallback(&tag, &live, policy(Missing)), Fallback::Resolve(Contents::default()));
+        assert_eq!(fallback(&tag, &live, policy(Missing)), Fallback::Resolve(Requirements::default()));
         assert_eq!(fallback(&tag, &live, policy(Never)), Fallback::None);
         assert_eq!(fallback(&tag, &entry(REBUILT).pins, policy(Missing)), Fallback::None);
         assert_eq!(fallback(&other, &live, policy(Missing)), Fallback::Keep);
@@ -135,12 +136,14 @@ mod tests {
     #[test]
     fn a_fallback_has_the_live_versions_of_all_but_cuda() {
         let Entry { request, pins: live, .. } = entry(COMPILING);
-        let want = Want { base: name(NVIDIA_TAG), ..request };
-        let Fallback::Resolve(contents) = fallback(&want, &live, policy(Missing)) else { panic!("none") };
-        assert!(contents.components.len() > 1);
-        for (component, asked) in contents.components {
-            let live_version = live.stack.as_ref().unwrap().versions[&component].clone();
-            assert_eq!(asked.version == Wanted::Prefix(live_version), component != Component::CUDA);
+        let lock_key = LockKey { base: name(NVIDIA_TAG), ..request };
+        let Fallback::Resolve(requirements) = fallback(&lock_key, &live, policy(Missing)) else {
+            panic!("none")
+        };
+        assert!(requirements.components.len() > 1);
+        for (component, asked) in requirements.components {
+            let live_version = live.selection.as_ref().unwrap().versions[&component].clone();
+            assert_eq!(asked.version == VersionReq::Prefix(live_version), component != Component::CUDA);
         }
     }
 

@@ -37,7 +37,7 @@ impl Suspects {
 mod tests {
     use std::time::Duration;
 
-    use gpufile_model::problem::{Key, Problem};
+    use gpufile_model::request_error::{Key, RequestError};
 
     use super::*;
 
@@ -60,7 +60,7 @@ mod tests {
         let cached = without(&["a", "b"]);
         assert!(is_outdated(&cached, &without(&["a", "c"])));
         assert!(!is_outdated(&cached, &without(&["a", "b", "c"])));
-        let refused = Outcome { result: Err(Problem::new(Key::Base, "no")), ..without(&[]) };
+        let refused = Outcome { result: Err(RequestError::new(Key::Base, "no")), ..without(&[]) };
         assert!(!is_outdated(&cached, &refused));
     }
 

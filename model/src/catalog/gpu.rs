@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::CATALOG;
-use crate::problem::listed;
+use crate::request_error::listed;
 
 /// A compute capability that the catalog knows, such as `sm_70`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]

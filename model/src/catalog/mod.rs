@@ -63,9 +63,9 @@ pub struct Nvidia {
     pub keys: PerFamily<String>,
     pub own_keys: BTreeMap<String, String>,
     pub machine_learning: FrozenRepository,
-    /// On these platforms, a distro whose own repository lacks a release gets it from the `lender`'s.
+    /// On these platforms, a distro whose own repository lacks a release gets it from the `fallback_distro`'s.
     pub borrowing: Vec<Arch>,
-    pub lender: String,
+    pub fallback_distro: String,
     /// The only folders that have a repository for those platforms.
     pub not_borrowing: Vec<String>,
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::component::Component;
 use crate::flavor::Flavor;
-use crate::package::Relation;
+use crate::package::Dependency;
 use crate::version::Version;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Asked {
     pub components: BTreeMap<Component, Expected>,
     /// None where it is only the default, which adds nothing to a base.
     pub flavor: Option<Flavor>,
-    pub packages: Vec<Relation>,
+    pub packages: Vec<Dependency>,
     /// The names of the statements of a version that the recipe makes itself.
     pub statements: BTreeSet<String>,
 }

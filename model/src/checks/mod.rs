@@ -49,7 +49,7 @@ impl Settings {
 
 /// Tells the faults that a stack brings from those that its user cannot help.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Blame {
+pub struct Baseline {
     /// Those of the image at [`BASE_MOUNT`].
     pub base: Box<Settings>,
     /// The components that are the same packages as in the NVIDIA image that is being rebuilt.

@@ -8,7 +8,7 @@ use super::Component;
 use super::library::Library;
 use super::source::{OfDistro, Source};
 use crate::lists::Patterns;
-use crate::version::{Version, Wanted};
+use crate::version::{Version, VersionReq};
 
 /// It has either `nvidia` or `source`. CUDA has neither, because its rules are code.
 #[derive(Deserialize)]
@@ -18,7 +18,7 @@ pub struct Definition {
     pub summary: String,
     /// What it implies, where the recipe does not name that itself.
     #[serde(default)]
-    pub requires: BTreeMap<Component, Wanted>,
+    pub requires: BTreeMap<Component, VersionReq>,
     /// What it is compiled against if the image has it.
     #[serde(default)]
     pub uses: Vec<Component>,

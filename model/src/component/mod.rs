@@ -21,7 +21,7 @@ pub use self::definition::Definition;
 pub use self::library::Library;
 pub use self::releases::{ReleaseDistro, Releases};
 pub use self::source::{OfDistro, OwnPackage, Source};
-use crate::version::{Version, Wanted};
+use crate::version::{Version, VersionReq};
 
 /// The name and text of each file in `components/`.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
@@ -134,7 +134,7 @@ impl Component {
     }
 
     /// The version that an image says it has, in the way that NVIDIA's and ours do.
-    pub fn held_by(self, config: &ImageConfig) -> Option<Version> {
+    pub fn version_in(self, config: &ImageConfig) -> Option<Version> {
         let Definition { variable, label, .. } = self.definition();
         let stated = match label {
             Some(label) => config.label(label),
@@ -145,12 +145,12 @@ impl Component {
 
     /// Whether these words, on a base that has the component, only stand for the base's version. A fuller
     /// flavor implies them, so they bind no other target.
-    pub fn takes_any_of_base(self, wanted: &Wanted) -> bool {
-        self == Self::CUDA && *wanted == Wanted::Latest
+    pub fn takes_any_of_base(self, wanted: &VersionReq) -> bool {
+        self == Self::CUDA && *wanted == VersionReq::Latest
     }
 
-    pub fn all_held_by(config: &ImageConfig) -> Versions {
-        Self::iter().filter_map(|component| Some((component, component.held_by(config)?))).collect()
+    pub fn versions_in(config: &ImageConfig) -> Versions {
+        Self::iter().filter_map(|component| Some((component, component.version_in(config)?))).collect()
     }
 }
 

@@ -9,7 +9,7 @@ fn an_image_may_state_more_than_a_version() {
     config.set_env("CUDA_VERSION", "12.4.1.003");
     config.set_env("NCCL_VERSION", "2.29.stable.20260109");
     config.set_label("com.nvidia.cudnn.version", "8.9.7.29+cuda12.2");
-    let held: Vec<_> = Component::all_held_by(&config).values().map(ToString::to_string).collect();
+    let held: Vec<_> = Component::versions_in(&config).values().map(ToString::to_string).collect();
     assert_eq!(held, ["12.4.1", "8.9.7.29", "2.29"]);
 }
 
@@ -68,7 +68,7 @@ fn every_library_owns_its_packages_and_loads_known_ones() {
 fn every_dependency_of_a_compile_can_reach_its_sysroot() {
     for component in Component::iter() {
         for (required, wanted) in &component.definition().requires {
-            assert!(*wanted != Wanted::Distro || required.definition().distro.is_some(), "{component}");
+            assert!(*wanted != VersionReq::Distro || required.definition().distro.is_some(), "{component}");
         }
         for dependency in component.dependencies().into_iter().filter(|it| *it != Component::CUDA) {
             let source = dependency.definition().source.as_ref();

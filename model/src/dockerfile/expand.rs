@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use regex::{NoExpand, Regex};
 
-use crate::limits::{Allowance, at_most, fits_in_a_value};
+use crate::limits::{ExpansionBudget, at_most, fits_in_a_value};
 
 const MAX_DEPTH: usize = 64;
 const MAX_PATTERN_BYTES: usize = 256;
@@ -13,12 +13,12 @@ const MAX_PATTERN_BYTES: usize = 256;
 pub struct Scope<'a> {
     pub variables: HashMap<&'a str, String>,
     escape: char,
-    allowance: Allowance,
+    allowance: ExpansionBudget,
 }
 
 impl Scope<'_> {
     pub fn new(escape: char) -> Self {
-        Self { variables: HashMap::new(), escape, allowance: Allowance::default() }
+        Self { variables: HashMap::new(), escape, allowance: ExpansionBudget::default() }
     }
 
     pub fn expand(&mut self, text: &str) -> Result<String, String> {
@@ -40,7 +40,7 @@ struct Expander<'a> {
     rest: &'a str,
     variables: &'a HashMap<&'a str, String>,
     escape: char,
-    allowance: &'a mut Allowance,
+    allowance: &'a mut ExpansionBudget,
     depth: usize,
 }
 

@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::expand::Scope;
 use super::{Dockerfile, Source, Stage};
-use crate::diagnostic::Mistake;
-use crate::problem::suggestion;
+use crate::diagnostic::Diagnostic;
+use crate::request_error::suggestion;
 
 /// What the user asked to build.
 pub struct Invocation<'a> {
@@ -56,7 +56,7 @@ impl Reference {
 
 impl Dockerfile {
     /// In the file's order, less those that the user supplies.
-    pub fn images(&self, invocation: &Invocation, reach: Reach) -> Result<Vec<Reference>, Mistake> {
+    pub fn images(&self, invocation: &Invocation, reach: Reach) -> Result<Vec<Reference>, Diagnostic> {
         let roots = match invocation.target {
             Some(name) => vec![self.stage_named(name).ok_or_else(|| self.no_such_stage(name))?],
             None if reach == Reach::Checked => (0..self.stages.len()).collect(),
@@ -79,7 +79,7 @@ impl Dockerfile {
         invocation: &Invocation,
         platform: &Platform,
         reach: Reach,
-    ) -> Result<Vec<Reference>, Mistake> {
+    ) -> Result<Vec<Reference>, Diagnostic> {
         let mut scope = self.scope(invocation, platform)?;
         // The daemon refuses a bad `FROM` even in a stage that it does not build.
         let bases: Vec<_> = self
@@ -120,7 +120,7 @@ impl Dockerfile {
         Ok(images)
     }
 
-    fn scope(&self, invocation: &Invocation, platform: &Platform) -> Result<Scope<'_>, Mistake> {
+    fn scope(&self, invocation: &Invocation, platform: &Platform) -> Result<Scope<'_>, Diagnostic> {
         let builder = invocation.build_platform;
         let last_stage = self.stages.last().and_then(|stage| stage.name.as_deref());
         let given = |name: &str| invocation.build_args.get(name).cloned();
@@ -143,7 +143,9 @@ impl Dockerfile {
         for arg in &self.args {
             let value = match (given(&arg.name), &arg.default) {
                 (Some(value), _) => value,
-                (None, Some(default)) => scope.expand(default).map_err(|why| Mistake::new(arg.line, why))?,
+                (None, Some(default)) => {
+                    scope.expand(default).map_err(|why| Diagnostic::new(arg.line, why))?
+                }
                 (None, None) => continue,
             };
             scope.variables.insert(&arg.name, value);
@@ -151,25 +153,30 @@ impl Dockerfile {
         Ok(scope)
     }
 
-    fn stage_of(&self, source: &Source) -> Result<Option<usize>, Mistake> {
+    fn stage_of(&self, source: &Source) -> Result<Option<usize>, Diagnostic> {
         let last = self.stages.len() - 1;
         match source.index {
             Some(index) if index > last => {
-                Err(Mistake::new(source.line, format!("no stage {index}; they are numbered 0 to {last}")))
+                Err(Diagnostic::new(source.line, format!("no stage {index}; they are numbered 0 to {last}")))
             }
             index => Ok(index.or_else(|| self.stage_named(&source.name))),
         }
     }
 
-    fn no_such_stage(&self, name: &str) -> Mistake {
+    fn no_such_stage(&self, name: &str) -> Diagnostic {
         let hint = suggestion(name, self.stages.iter().filter_map(|stage| stage.name.as_deref()));
-        Mistake::new(self.stages[0].line, format!("no stage `{name}`; {hint}"))
+        Diagnostic::new(self.stages[0].line, format!("no stage `{name}`; {hint}"))
     }
 }
 
 impl Stage {
-    fn base(&self, scope: &mut Scope, platform: &Platform, builder: &Platform) -> Result<Reference, Mistake> {
-        let blame = |message: String| Mistake::new(self.line, message);
+    fn base(
+        &self,
+        scope: &mut Scope,
+        platform: &Platform,
+        builder: &Platform,
+    ) -> Result<Reference, Diagnostic> {
+        let blame = |message: String| Diagnostic::new(self.line, message);
         let name = scope.expand(&self.base).map_err(blame)?;
         if name.is_empty() {
             let hint = "declare its `ARG` before the first `FROM`, and give a default or a `--build-arg`";

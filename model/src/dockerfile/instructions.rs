@@ -9,9 +9,9 @@ use std::str::Lines;
 use strum::{EnumString, VariantNames};
 
 use super::words;
-use crate::diagnostic::Mistake;
+use crate::diagnostic::Diagnostic;
 use crate::limits::at_most;
-use crate::problem::suggestion;
+use crate::request_error::suggestion;
 
 /// With its continuations, but without its heredocs.
 const MAX_INSTRUCTION_BYTES: usize = 1 << 20;
@@ -69,19 +69,19 @@ pub fn docker_directive<'a>(text: &'a str, wanted: &str) -> Option<(&'a str, u32
     directives.find(|((key, _), _)| key == wanted).map(|((_, value), line)| (value, line))
 }
 
-pub fn escape_character(text: &str) -> Result<char, Mistake> {
+pub fn escape_character(text: &str) -> Result<char, Diagnostic> {
     match docker_directive(text, "escape") {
         None | Some(("\\", _)) => Ok('\\'),
         Some(("`", _)) => Ok('`'),
-        Some((_, line)) => Err(Mistake::new(line, "the escape character is a backslash or a backtick")),
+        Some((_, line)) => Err(Diagnostic::new(line, "the escape character is a backslash or a backtick")),
     }
 }
 
-pub fn read(text: &str, escape: char) -> impl Iterator<Item = Result<Instruction, Mistake>> {
+pub fn read(text: &str, escape: char) -> impl Iterator<Item = Result<Instruction, Diagnostic>> {
     let mut reader = Reader { lines: text.lines().zip(1..), escape, last_places: OnceCell::new() };
     std::iter::from_fn(move || {
         let (text, line) = reader.joined_line()?;
-        Some(reader.instruction(&text, line).map_err(|message| Mistake::new(line, message)))
+        Some(reader.instruction(&text, line).map_err(|message| Diagnostic::new(line, message)))
     })
 }
 

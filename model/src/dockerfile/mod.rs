@@ -15,7 +15,7 @@ pub use self::images::{Invocation, Reach, Reference};
 use self::instructions::{Instruction, Keyword};
 pub use self::kind::Kind;
 pub use self::recipes::{RECIPE_FILE, RecipeUse};
-use crate::diagnostic::{MAX_MISTAKES, Mistake};
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::limits::{TooMany, at_most};
 
 /// The most that any daemon passes to its own Dockerfile frontend.
@@ -64,33 +64,37 @@ struct Source {
 }
 
 impl Dockerfile {
-    pub fn parse(data: &[u8]) -> Result<Self, Vec<Mistake>> {
+    pub fn parse(data: &[u8]) -> Result<Self, Vec<Diagnostic>> {
         let text = decode(data);
-        Self::read(&text).map_err(|mistakes| cause_in_saving(&text).map_or(mistakes, |cause| vec![cause]))
+        Self::read(&text)
+            .map_err(|diagnostics| cause_in_saving(&text).map_or(diagnostics, |cause| vec![cause]))
     }
 
-    fn read(text: &str) -> Result<Self, Vec<Mistake>> {
-        at_most(MAX_LINES, text.lines().count(), "lines").map_err(|excess| vec![Mistake::new(1, excess)])?;
-        let escape = instructions::escape_character(text).map_err(|mistake| vec![mistake])?;
+    fn read(text: &str) -> Result<Self, Vec<Diagnostic>> {
+        at_most(MAX_LINES, text.lines().count(), "lines")
+            .map_err(|excess| vec![Diagnostic::new(1, excess)])?;
+        let escape = instructions::escape_character(text).map_err(|diagnostic| vec![diagnostic])?;
         let mut dockerfile = Self { escape, args: Vec::new(), stages: Vec::new(), names: 0 };
-        let mut mistakes = Vec::new();
+        let mut diagnostics = Vec::new();
         for instruction in instructions::read(text, escape) {
             let added = instruction.and_then(|instruction| {
                 dockerfile.add(&instruction)?;
                 Ok(instruction.line)
             });
             match added {
-                Ok(line) => dockerfile.check_limits().map_err(|excess| vec![Mistake::new(line, excess)])?,
-                Err(mistake) => mistakes.push(mistake),
+                Ok(line) => {
+                    dockerfile.check_limits().map_err(|excess| vec![Diagnostic::new(line, excess)])?
+                }
+                Err(diagnostic) => diagnostics.push(diagnostic),
             }
-            if mistakes.len() == MAX_MISTAKES {
+            if diagnostics.len() == MAX_DIAGNOSTICS {
                 break;
             }
         }
-        if mistakes.is_empty() && dockerfile.stages.is_empty() {
-            mistakes.push(Mistake::new(1, "a Dockerfile needs a `FROM` line"));
+        if diagnostics.is_empty() && dockerfile.stages.is_empty() {
+            diagnostics.push(Diagnostic::new(1, "a Dockerfile needs a `FROM` line"));
         }
-        if mistakes.is_empty() { Ok(dockerfile) } else { Err(mistakes) }
+        if diagnostics.is_empty() { Ok(dockerfile) } else { Err(diagnostics) }
     }
 
     fn check_limits(&self) -> Result<(), TooMany> {
@@ -109,7 +113,7 @@ impl Dockerfile {
             .rposition(|stage| stage.name.as_ref().is_some_and(|n| n.eq_ignore_ascii_case(name)))
     }
 
-    fn add(&mut self, instruction: &Instruction) -> Result<(), Mistake> {
+    fn add(&mut self, instruction: &Instruction) -> Result<(), Diagnostic> {
         let line = instruction.line;
         match (instruction.keyword, self.stages.last_mut()) {
             (Keyword::From, _) => return self.start_stage(instruction),
@@ -120,7 +124,7 @@ impl Dockerfile {
                 }));
                 self.names = self.args.len();
             }
-            (_, None) => return Err(Mistake::new(line, "only `ARG` can come before the first `FROM`")),
+            (_, None) => return Err(Diagnostic::new(line, "only `ARG` can come before the first `FROM`")),
             (_, Some(stage)) => {
                 let sources = sources(instruction)?;
                 self.names += sources.len();
@@ -134,7 +138,7 @@ impl Dockerfile {
     }
 
     /// Even a mistaken `FROM` starts a stage, so that the lines after it are not blamed too.
-    fn start_stage(&mut self, from: &Instruction) -> Result<(), Mistake> {
+    fn start_stage(&mut self, from: &Instruction) -> Result<(), Diagnostic> {
         let words: Vec<_> = from.arguments.split_whitespace().collect();
         self.stages.push(Stage {
             name: words.get(2).map(|name| name.to_lowercase()),
@@ -147,19 +151,19 @@ impl Dockerfile {
         match words.as_slice() {
             [_] => Ok(()),
             [_, word, _] if word.eq_ignore_ascii_case("as") => Ok(()),
-            _ => Err(Mistake::new(from.line, "write `FROM IMAGE` or `FROM IMAGE AS NAME`")),
+            _ => Err(Diagnostic::new(from.line, "write `FROM IMAGE` or `FROM IMAGE AS NAME`")),
         }
     }
 }
 
 /// What would explain all the mistakes of a file at once.
-fn cause_in_saving(text: &str) -> Option<Mistake> {
+fn cause_in_saving(text: &str) -> Option<Diagnostic> {
     if text.contains('\0') {
-        return Some(Mistake::of_encoding(1));
+        return Some(Diagnostic::of_encoding(1));
     }
     let has_bare_return = |line: &str| line.trim_end().contains('\r');
-    Mistake::of_merge(text).or_else(|| {
-        Mistake::first_in(
+    Diagnostic::of_merge(text).or_else(|| {
+        Diagnostic::first_in(
             text,
             has_bare_return,
             "a line ends in a carriage return alone; save it with LF or CRLF",
@@ -167,7 +171,7 @@ fn cause_in_saving(text: &str) -> Option<Mistake> {
     })
 }
 
-fn sources(instruction: &Instruction) -> Result<Vec<Source>, Mistake> {
+fn sources(instruction: &Instruction) -> Result<Vec<Source>, Diagnostic> {
     let is_copy = instruction.keyword == Keyword::Copy;
     let names: Vec<_> = match instruction.keyword {
         Keyword::Copy => instruction.flag("from").collect(),
@@ -175,7 +179,7 @@ fn sources(instruction: &Instruction) -> Result<Vec<Source>, Mistake> {
         _ => Vec::new(),
     };
     let source = |name: &str| match name.contains('$') {
-        true => Err(Mistake::new(
+        true => Err(Diagnostic::new(
             instruction.line,
             format!("`from` does not expand `{name}`; add a stage `FROM {name} AS NAME` and use its name"),
         )),

@@ -2,7 +2,7 @@
 
 use super::Dockerfile;
 use super::images::Reference;
-use crate::diagnostic::Mistake;
+use crate::diagnostic::Diagnostic;
 
 pub const RECIPE_FILE: &str = "gpufile.yaml";
 const RECIPE_IMAGE: &str = "recipe";
@@ -29,16 +29,16 @@ impl Reference {
 impl Dockerfile {
     /// The daemon has one name for the image `recipe`, the image `recipe:latest` and a stage `recipe`,
     /// so what is supplied for one would silently replace the others.
-    pub fn recipe_name_clash(&self, images: &[Reference]) -> Option<Mistake> {
+    pub fn recipe_name_clash(&self, images: &[Reference]) -> Option<Diagnostic> {
         let mut uses =
             images.iter().filter(|image| image.recipe().is_some() && image.key().name == RECIPE_IMAGE);
         let first = uses.next()?;
         if let Some(stage) = self.stage_named(RECIPE_IMAGE) {
             let message = "BuildKit cannot tell this stage from the image `recipe`; give it another name";
-            return Some(Mistake::new(self.stages[stage].line, message));
+            return Some(Diagnostic::new(self.stages[stage].line, message));
         }
         let other = uses.find(|image| image.name != first.name)?;
         let message = "BuildKit cannot tell `recipe:latest` from `recipe`; give that target another name";
-        Some(Mistake::new(other.line, message))
+        Some(Diagnostic::new(other.line, message))
     }
 }

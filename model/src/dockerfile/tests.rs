@@ -19,7 +19,7 @@ struct Build<'a> {
 }
 
 impl Build<'_> {
-    fn references(&self, text: &str) -> Result<Vec<Reference>, Vec<Mistake>> {
+    fn references(&self, text: &str) -> Result<Vec<Reference>, Vec<Diagnostic>> {
         let platforms = if self.platforms.is_empty() { &["amd64"] } else { self.platforms };
         let invocation = Invocation {
             target: self.target,
@@ -31,7 +31,7 @@ impl Build<'_> {
         let dockerfile = Dockerfile::parse(text.as_bytes())?;
         let images =
             dockerfile.images(&invocation, self.reach.unwrap_or(Reach::Built)).map_err(|m| vec![m])?;
-        dockerfile.recipe_name_clash(&images).map_or(Ok(images), |mistake| Err(vec![mistake]))
+        dockerfile.recipe_name_clash(&images).map_or(Ok(images), |diagnostic| Err(vec![diagnostic]))
     }
 
     fn images(&self, text: &str) -> String {
@@ -132,9 +132,9 @@ fn mistakes_have_their_lines() {
         ("\nFROM recipe AS recipe\nRUN true", 2, "another name"),
         ("FROM recipe\nCOPY --from=recipe:latest / /", 2, "another name"),
     ] {
-        let mistakes = Build::default().references(text).unwrap_err();
-        let [mistake] = mistakes.as_slice() else { panic!("{mistakes:?}") };
-        assert!(mistake.line == line && mistake.message.contains(message), "{mistake:?}");
+        let diagnostics = Build::default().references(text).unwrap_err();
+        let [diagnostic] = diagnostics.as_slice() else { panic!("{diagnostics:?}") };
+        assert!(diagnostic.line == line && diagnostic.message.contains(message), "{diagnostic:?}");
     }
 }
 
@@ -194,7 +194,7 @@ proptest! {
     ) {
         let lines = match Build::default().references(&text) {
             Ok(images) => images.iter().map(|image| image.line).collect_vec(),
-            Err(mistakes) => mistakes.iter().map(|mistake| mistake.line).collect(),
+            Err(diagnostics) => diagnostics.iter().map(|diagnostic| diagnostic.line).collect(),
         };
         prop_assert!(lines.iter().all(|&line| (1..=text.lines().count()).contains(&(line as usize))));
     }

@@ -13,10 +13,10 @@ use itertools::{Itertools, iproduct};
 use self::rule::ANY_VERSION;
 pub use self::rule::{Holds, Rule, Verb};
 use crate::component::Component;
-use crate::nvidia::cuda::Release;
-use crate::nvidia::repository::{Fit, fit_of_tag};
-use crate::package::{Family, PackageFile, PackageVersion, Record, Relation, plain};
-use crate::resolution::Stack;
+use crate::nvidia::cuda::CudaRelease;
+use crate::nvidia::repository::{CudaMatch, fit_of_tag};
+use crate::package::{Dependency, Family, PackageFile, PackageMetadata, PackageVersion, plain};
+use crate::resolution::Selection;
 use crate::template::fill;
 use crate::toolkit;
 use crate::version::Version;
@@ -30,7 +30,7 @@ const SHARED_CUBLAS: [&str; 3] = ["libcublas10", "libcublas-dev", "libcublas-dev
 const KEYRING: &str = "cuda-keyring";
 
 /// The build that each of the toolkit's packages has in this release.
-pub fn toolkit_builds(release: &Release) -> BTreeMap<String, PackageVersion> {
+pub fn toolkit_builds(release: &CudaRelease) -> BTreeMap<String, PackageVersion> {
     let ending = format!("-{}", toolkit::suffix(&release.version));
     let is_in_toolkit = |name: &&String| {
         let is_of_series = name.ends_with(&ending) && TOOLKIT.iter().any(|start| name.starts_with(start));
@@ -38,40 +38,40 @@ pub fn toolkit_builds(release: &Release) -> BTreeMap<String, PackageVersion> {
         is_of_series || is_shared
     };
     let names = release.repository.all().map(|build| &build.record.name).dedup().filter(is_in_toolkit);
-    let chosen = names.filter_map(|name| release.choose(&Relation::any(name))).map(|build| &build.record);
+    let chosen = names.filter_map(|name| release.choose(&Dependency::any(name))).map(|build| &build.record);
     let usable = chosen.filter(|record| plain::record(record).is_ok());
     usable.map(|record| (record.name.clone(), record.version.clone())).collect()
 }
 
 /// `stated_cuda` is what the image's variables say, for a stack that does not know.
-pub fn of_stack(stack: &Stack, stated_cuda: Option<&Version>) -> Holds {
-    let mut holds = Holds { rules: Vec::new(), lifted: stack.setup.left_to_distro.clone() };
-    let compiled = stack.builds.iter().map(|build| (build.component, build.records(stack.family)));
-    let released = stack.prebuilt.iter().map(|release| (release.component, release.packages.clone()));
+pub fn of_selection(selection: &Selection, stated_cuda: Option<&Version>) -> Holds {
+    let mut holds = Holds { rules: Vec::new(), lifted: selection.setup.left_to_distro.clone() };
+    let compiled = selection.builds.iter().map(|build| (build.component, build.records(selection.family)));
+    let released = selection.prebuilt.iter().map(|release| (release.component, release.packages.clone()));
     for (component, packages) in compiled.chain(released) {
         holds.lifted.push(component);
         holds.rules.extend(packages.iter().flat_map(|package| of_own_package(component, package)));
     }
 
-    let chosen_cuda = stack.versions.get(&Component::CUDA);
-    let cuda = stack.setup.cuda.as_ref().or(chosen_cuda).or(stated_cuda);
-    let packages = stack.vendor.iter().map(|package| &package.file).filter(|file| file.name != KEYRING);
-    holds.rules.extend(packages.flat_map(|package| of_vendor_package(package, cuda, stack.family)));
-    if let Some(cuda) = cuda.filter(|_| !stack.vendor.is_empty() || chosen_cuda.is_some()) {
-        holds.rules.extend(of_toolkit(cuda, &stack.setup.toolkit_builds));
+    let chosen_cuda = selection.versions.get(&Component::CUDA);
+    let cuda = selection.setup.cuda.as_ref().or(chosen_cuda).or(stated_cuda);
+    let packages = selection.nvidia.iter().map(|package| &package.file).filter(|file| file.name != KEYRING);
+    holds.rules.extend(packages.flat_map(|package| of_nvidia_package(package, cuda, selection.family)));
+    if let Some(cuda) = cuda.filter(|_| !selection.nvidia.is_empty() || chosen_cuda.is_some()) {
+        holds.rules.extend(of_toolkit(cuda, &selection.setup.toolkit_builds));
         holds.rules.extend(of_libraries(cuda));
     }
     holds
 }
 
 /// Installing a package that ours stands in for would remove ours.
-fn of_own_package(component: Component, package: &Record) -> impl Iterator<Item = Rule> {
+fn of_own_package(component: Component, package: &PackageMetadata) -> impl Iterator<Item = Rule> {
     let replaced = package.provides.iter();
     let refusals = replaced.map(move |other| Rule::new(component, Verb::Refuse, &other.name, ANY_VERSION));
     [Rule::new(component, Verb::Hold, &package.name, &package.version)].into_iter().chain(refusals)
 }
 
-fn of_vendor_package(package: &PackageFile, cuda: Option<&Version>, family: Family) -> Vec<Rule> {
+fn of_nvidia_package(package: &PackageFile, cuda: Option<&Version>, family: Family) -> Vec<Rule> {
     let rule = |verb, name: &str| Rule::new(Component::owning(&package.name), verb, name, &package.version);
     let companions = companions(package, cuda, family);
     let companions = companions.iter().map(|name| rule(Verb::Take, name));
@@ -153,8 +153,9 @@ fn of_libraries(cuda: &Version) -> Vec<Rule> {
 
 /// Those of other CUDA releases, future ones included.
 fn unsuitable_tags(cuda: &Version) -> Vec<String> {
-    let suits =
-        |tag: &String| tag.parse().is_ok_and(|tag| matches!(fit_of_tag(&tag, cuda), Some(Fit::Made(_))));
+    let suits = |tag: &String| {
+        tag.parse().is_ok_and(|tag| matches!(fit_of_tag(&tag, cuda), Some(CudaMatch::Compatible(_))))
+    };
     let of_major = |major: u32| {
         let minors = (0..10).map(|minor| format!("{major}.{minor}")).filter(|tag| !suits(tag)).collect_vec();
         if minors.len() == 10 { vec![format!("{major}.*")] } else { minors }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::{EitherOrBoth, Itertools};
 
-use super::wants::Want;
+use super::lock_keys::LockKey;
 use super::{Lock, Pins};
 use crate::package::PackageFile;
 use crate::pinned_image::PinnedImage;
@@ -21,7 +21,7 @@ pub fn changes(old: &Lock, new: &Lock) -> Vec<String> {
         let successor_of =
             old.alike(&entry.request).find(|was| was.request == entry.request || gone.contains(was));
         let Some(was) = successor_of else {
-            let versions = entry.pins.stack.iter().flat_map(|stack| &stack.versions);
+            let versions = entry.pins.selection.iter().flat_map(|selection| &selection.versions);
             let versions: String =
                 versions.map(|(component, version)| format!(", {component} {version}")).collect();
             lines.push(format!("added {}{versions}", heading(&entry.request)));
@@ -44,8 +44,9 @@ pub fn changes(old: &Lock, new: &Lock) -> Vec<String> {
     lines
 }
 
-fn heading(Want { base, contents, platform }: &Want) -> String {
-    let flavor = contents.as_ref().map(|contents| format!("{} on ", contents.flavor)).unwrap_or_default();
+fn heading(LockKey { base, requirements, platform }: &LockKey) -> String {
+    let flavor =
+        requirements.as_ref().map(|requirements| format!("{} on ", requirements.flavor)).unwrap_or_default();
     format!("{flavor}{base} for {platform}")
 }
 
@@ -64,18 +65,19 @@ fn report(lines: &mut Vec<String>, heading: &str, old: Facts, new: Facts) {
     lines.extend((!moves.is_empty()).then(|| format!("{heading}:")).into_iter().chain(moves));
 }
 
-fn facts(Pins { base, stack, distro, .. }: &Pins) -> Facts {
+fn facts(Pins { base, selection, distro, .. }: &Pins) -> Facts {
     let mut facts = Facts::from([image_fact(base)]);
-    if let Some(stack) = stack {
-        for (component, version) in &stack.versions {
-            let source = stack.upstream_file(*component).map(|file| file.sha256.hex()).unwrap_or_default();
+    if let Some(selection) = selection {
+        for (component, version) in &selection.versions {
+            let source =
+                selection.upstream_file(*component).map(|file| file.sha256.hex()).unwrap_or_default();
             facts.insert(format!("[{component}]"), (version.to_string(), source));
         }
-        for (role, file) in stack.package_files(distro) {
+        for (role, file) in selection.package_files(distro) {
             let prefix = if role == PackageRole::Sysroot { "sysroot's " } else { "" };
             facts.extend([file_fact(prefix, file)]);
         }
-        let archives = stack.archives.iter();
+        let archives = selection.archives.iter();
         facts.extend(
             archives.map(|file| (file.name().to_owned(), ("archive".to_owned(), file.download.sha256.hex()))),
         );

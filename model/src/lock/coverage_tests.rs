@@ -10,8 +10,8 @@ fn amd64() -> Platform {
     Arch::Amd64.platform()
 }
 
-fn subject(text: &str) -> Subject {
-    Subject::parse(Kind::of(None, text.as_bytes()), text.as_bytes(), "", None).unwrap()
+fn subject(text: &str) -> ParsedBuildFile {
+    ParsedBuildFile::parse(Kind::of(None, text.as_bytes()), text.as_bytes(), "", None).unwrap()
 }
 
 /// `TARGET NAME=VALUE...`, where the target may be left out.
@@ -25,7 +25,7 @@ fn build(words: &str) -> Build {
     }
 }
 
-fn relocked(recorded: &[&str], text: &str, asked: &str) -> Result<BTreeSet<Build>, Vec<Mistake>> {
+fn relocked(recorded: &[&str], text: &str, asked: &str) -> Result<BTreeSet<Build>, Vec<Diagnostic>> {
     let lock = Lock { builds: recorded.iter().copied().map(build).collect(), ..Lock::default() };
     Ok(lock.widened(&subject(text), &[build(asked)], &amd64())?.builds)
 }
@@ -58,13 +58,13 @@ fn a_mistake_in_another_target_costs_no_build() {
 fn an_entry_covers_each_variant_of_its_architecture_and_no_other() {
     let lock = Lock::parse("a.lock", RELEASED).unwrap();
     for entry in &lock.entries {
-        let Want { base, contents, platform } = &entry.request;
-        let on = |platform: &str| Want::new(base, contents.as_ref(), &platform.parse().unwrap());
+        let LockKey { base, requirements, platform } = &entry.request;
+        let on = |platform: &str| LockKey::new(base, requirements.as_ref(), &platform.parse().unwrap());
         assert_eq!(lock.covering(&on(&format!("{platform}/v3"))), Ok(entry));
         assert!(lock.covering(&on("linux/s390x")).is_err());
 
         let for_variant = Entry {
-            request: Want { platform: format!("{platform}/v2").parse().unwrap(), ..entry.request.clone() },
+            request: LockKey { platform: format!("{platform}/v2").parse().unwrap(), ..entry.request.clone() },
             ..entry.clone()
         };
         let lock = Lock { entries: vec![for_variant], ..Lock::default() };
@@ -75,8 +75,8 @@ fn an_entry_covers_each_variant_of_its_architecture_and_no_other() {
 #[test]
 fn a_system_alone_is_locked_for_each_builder() {
     let power = Arch::Ppc64le.platform();
-    let wants = subject("FROM --platform=linux a").wants(&build(""), &power).unwrap();
-    assert_eq!(wants.own[0].platform, power);
+    let lock_keys = subject("FROM --platform=linux a").lock_keys(&build(""), &power).unwrap();
+    assert_eq!(lock_keys.own[0].platform, power);
 }
 
 #[test]

@@ -11,7 +11,7 @@ impl Lock {
             .iter()
             .any(|(builder, toolchain)| old.toolchains.get(builder).is_some_and(|was| was != toolchain));
         // The Dockerfile frontend dates what stands on an image that is used as it is.
-        let is_ours = |entry: &&mut Entry| entry.all_pins().any(|pins| pins.stack.is_some());
+        let is_ours = |entry: &&mut Entry| entry.all_pins().any(|pins| pins.selection.is_some());
         for entry in self.entries.iter_mut().filter(is_ours) {
             let is_recompiled = has_new_compiler && entry.all_pins().any(Pins::compiles);
             let has_same_pins = |was: &&Entry| was.has_same_files(entry);

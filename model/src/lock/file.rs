@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Lock;
 use super::v1::{self, FORMAT, REVISION, Written};
-use crate::diagnostic::Mistake;
+use crate::diagnostic::Diagnostic;
 use crate::limits::{TooMany, abridged, at_most};
 
 pub const MAX_BYTES: usize = 16 << 20;
@@ -22,7 +22,7 @@ pub enum LockError {
     #[error("{name} has {excess}; lock fewer builds, or split the build file")]
     TooLarge { name: String, excess: TooMany },
     #[error("{}; take one side whole, then run `gpufile lock`", conflict.describe(name))]
-    Unmerged { name: String, conflict: Mistake },
+    Unmerged { name: String, conflict: Diagnostic },
 }
 
 /// All that a lock from a newer gpufile is sure to have.
@@ -46,7 +46,7 @@ impl Lock {
         if text.trim().is_empty() {
             return Err(unusable("is empty, as it is after a shell has redirected output into it"));
         }
-        if let Some(conflict) = Mistake::of_merge(text) {
+        if let Some(conflict) = Diagnostic::of_merge(text) {
             return Err(LockError::Unmerged { name: name.into(), conflict });
         }
 
@@ -73,7 +73,7 @@ impl Lock {
         })?;
         let lock: Self = file.read().map_err(damaged)?;
         lock.check_limits().map_err(too_large)?;
-        lock.check_soundness().map_err(damaged)?;
+        lock.validate().map_err(damaged)?;
         Ok(lock)
     }
 

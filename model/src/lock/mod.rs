@@ -6,12 +6,12 @@ mod coverage_tests;
 mod dates;
 mod file;
 mod keep;
+mod lock_keys;
 mod naming;
-mod soundness;
 #[cfg(test)]
 mod tests;
 mod v1;
-mod wants;
+mod validate;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,13 +21,13 @@ use itertools::Itertools;
 pub use self::changes::changes;
 pub use self::file::{LockError, MAX_BYTES};
 pub use self::keep::{Keeper, Part, Stop, Unlockable, Update, Upstream, narrow};
+pub use self::lock_keys::{Build, LockKey, ParsedBuildFile};
 pub use self::naming::{file_name, lookalikes};
-pub use self::wants::{Build, Subject, Want};
 use crate::arch::Arch;
-use crate::diagnostic::{MAX_MISTAKES, Mistake};
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::pinned_image::PinnedImage;
-use crate::problem::listed;
-use crate::resolution::{DistroFiles, Resolved, Stack, Toolchain};
+use crate::request_error::listed;
+use crate::resolution::{DistroFiles, Resolved, Selection, Toolchain};
 use crate::tags::Rebuild;
 use crate::timestamp::Timestamp;
 
@@ -43,7 +43,7 @@ pub struct Lock {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
-    pub request: Want,
+    pub request: LockKey,
     /// When the pins last changed. Without it, the image has its base's date.
     pub changed: Option<Timestamp>,
     pub pins: Pins,
@@ -57,7 +57,7 @@ pub struct Pins {
     pub base: PinnedImage,
     pub rebuild: Option<Rebuild>,
     /// None for an image that a Dockerfile uses as it is.
-    pub stack: Option<Stack>,
+    pub selection: Option<Selection>,
     pub distro: DistroFiles,
 }
 
@@ -65,10 +65,10 @@ impl Lock {
     /// This lock, for these builds and this builder too, and no longer for those that the file has outgrown.
     pub fn widened(
         &self,
-        subject: &Subject,
+        subject: &ParsedBuildFile,
         builds: &[Build],
         builder: &Platform,
-    ) -> Result<Self, Vec<Mistake>> {
+    ) -> Result<Self, Vec<Diagnostic>> {
         let mut all: Vec<_> = builds.iter().map(|build| subject.essential(build, builder)).try_collect()?;
         for recorded in self.builds.iter().filter(|build| subject.has_target(build)) {
             if let Some(build) = subject.carried_over(recorded, builds, builder)? {
@@ -86,46 +86,50 @@ impl Lock {
     }
 
     /// What its builds need of `subject` as that is now.
-    pub fn wants(&self, subject: &Subject) -> Result<Vec<Want>, Vec<Mistake>> {
-        let mut wants = Vec::new();
+    pub fn lock_keys(&self, subject: &ParsedBuildFile) -> Result<Vec<LockKey>, Vec<Diagnostic>> {
+        let mut lock_keys = Vec::new();
         for (build, builder) in self.builds.iter().cartesian_product(&self.builders) {
-            wants.extend(subject.wants(build, builder)?.own);
+            lock_keys.extend(subject.lock_keys(build, builder)?.own);
         }
-        Ok(wants.into_iter().unique_by(Want::key).collect())
+        Ok(lock_keys.into_iter().unique_by(LockKey::key).collect())
     }
 
-    pub fn entry(&self, want: &Want) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.request == *want)
+    pub fn entry(&self, lock_key: &LockKey) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.request == *lock_key)
     }
 
     /// A digest is that of the whole index, and what gpufile adds is for the baseline.
-    fn entry_of_other_variant(&self, want: &Want) -> Option<&Entry> {
-        let arch = Arch::try_from(&want.platform).ok()?;
+    fn entry_of_other_variant(&self, lock_key: &LockKey) -> Option<&Entry> {
+        let arch = Arch::try_from(&lock_key.platform).ok()?;
         let is_sibling = |entry: &&Entry| {
-            let Want { base, contents, platform } = &entry.request;
-            Arch::try_from(platform) == Ok(arch) && *base == want.base && *contents == want.contents
+            let LockKey { base, requirements, platform } = &entry.request;
+            Arch::try_from(platform) == Ok(arch)
+                && *base == lock_key.base
+                && *requirements == lock_key.requirements
         };
         self.entries.iter().filter(is_sibling).min_by_key(|entry| &entry.request.platform)
     }
 
     /// As [`Lock::entry`], for any variant of the processor. The refusal says how the nearest entry differs.
-    pub fn covering(&self, want: &Want) -> Result<&Entry, String> {
-        self.entry(want).or_else(|| self.entry_of_other_variant(want)).ok_or_else(|| {
+    pub fn covering(&self, lock_key: &LockKey) -> Result<&Entry, String> {
+        self.entry(lock_key).or_else(|| self.entry_of_other_variant(lock_key)).ok_or_else(|| {
             let requests = self.entries.iter().map(|entry| &entry.request);
-            let differences = requests.clone().map(|locked| want.differences(locked)).min_by_key(Vec::len);
-            let platforms =
-                requests.filter(|locked| want.differences(locked).is_empty()).map(|locked| &locked.platform);
+            let differences =
+                requests.clone().map(|locked| lock_key.differences(locked)).min_by_key(Vec::len);
+            let platforms = requests
+                .filter(|locked| lock_key.differences(locked).is_empty())
+                .map(|locked| &locked.platform);
             let nearest = match differences {
                 None => String::new(),
                 Some(keys) if keys.is_empty() => format!(", only on {}", listed(platforms)),
                 Some(keys) => format!(": the nearest entry differs in `{}`", keys.iter().join("`, `")),
             };
-            format!("does not cover {} on {}{nearest}", want.base, want.platform)
+            format!("does not cover {} on {}{nearest}", lock_key.base, lock_key.platform)
         })
     }
 
     /// What it lacks for its own builds and these. One that names no platform means those that are locked.
-    pub fn gaps(&self, subject: &Subject, builds: &[Build]) -> Result<Vec<String>, Vec<Mistake>> {
+    pub fn gaps(&self, subject: &ParsedBuildFile, builds: &[Build]) -> Result<Vec<String>, Vec<Diagnostic>> {
         let Some(builder) = self.builders.first() else { return Ok(vec!["covers nothing".to_owned()]) };
         let on_locked_platforms = |build: &Build| {
             let locked = self
@@ -135,21 +139,28 @@ impl Lock {
                 .filter(|_| build.platforms.is_empty());
             Build { platforms: locked.unwrap_or(build).platforms.clone(), ..build.clone() }
         };
-        let wants = self
+        let lock_keys = self
             .widened(subject, &builds.iter().map(on_locked_platforms).collect_vec(), builder)?
-            .wants(subject)?;
-        Ok(wants.iter().filter_map(|want| self.covering(want).err()).take(MAX_MISTAKES).unique().collect())
+            .lock_keys(subject)?;
+        Ok(lock_keys
+            .iter()
+            .filter_map(|lock_key| self.covering(lock_key).err())
+            .take(MAX_DIAGNOSTICS)
+            .unique()
+            .collect())
     }
 
     /// None if the pins have no stack.
     pub fn resolved(&self, pins: &Pins, builder: &Platform) -> Result<Option<Resolved>, String> {
-        let Pins { base, rebuild, stack: Some(stack), distro } = pins.clone() else { return Ok(None) };
+        let Pins { base, rebuild, selection: Some(selection), distro } = pins.clone() else {
+            return Ok(None);
+        };
         let toolchain = || {
             let toolchain = self.toolchains.get(&Arch::try_from(builder)?).cloned();
             toolchain.ok_or_else(|| format!("has no compiler for a {builder} builder"))
         };
-        let toolchain = (!stack.builds.is_empty()).then(toolchain).transpose()?;
-        Ok(Some(Resolved { base, rebuild, stack, distro, toolchain }))
+        let toolchain = (!selection.builds.is_empty()).then(toolchain).transpose()?;
+        Ok(Some(Resolved { base, rebuild, selection, distro, toolchain }))
     }
 }
 
@@ -165,10 +176,10 @@ impl Entry {
 
 impl Pins {
     pub fn of_image(base: PinnedImage) -> Self {
-        Self { base, rebuild: None, stack: None, distro: DistroFiles::default() }
+        Self { base, rebuild: None, selection: None, distro: DistroFiles::default() }
     }
 
     pub fn compiles(&self) -> bool {
-        self.stack.as_ref().is_some_and(|stack| !stack.builds.is_empty())
+        self.selection.as_ref().is_some_and(|selection| !selection.builds.is_empty())
     }
 }

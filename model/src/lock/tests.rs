@@ -14,13 +14,13 @@ fn amd64() -> Platform {
     Arch::Amd64.platform()
 }
 
-fn recipe(text: &str) -> Subject {
-    Subject::parse(Kind::Recipe, text.as_bytes(), "", None).unwrap()
+fn recipe(text: &str) -> ParsedBuildFile {
+    ParsedBuildFile::parse(Kind::Recipe, text.as_bytes(), "", None).unwrap()
 }
 
-fn want(text: &str) -> Want {
+fn lock_key(text: &str) -> LockKey {
     let build = Build { platforms: [amd64()].into(), ..Build::default() };
-    recipe(text).wants(&build, &amd64()).unwrap().own.remove(0)
+    recipe(text).lock_keys(&build, &amd64()).unwrap().own.remove(0)
 }
 
 fn released() -> Lock {
@@ -53,7 +53,7 @@ fn a_resolution_downloads_every_file_that_its_pins_name() {
     let lock = released();
     for entry in &lock.entries {
         let resolved = lock.resolved(&entry.pins, &amd64()).unwrap().unwrap();
-        let named = checksums(&json!([resolved.stack, resolved.distro, resolved.toolchain]));
+        let named = checksums(&json!([resolved.selection, resolved.distro, resolved.toolchain]));
         let downloaded = resolved.downloads().map(|file| json!(file.sha256));
         assert_eq!(downloaded.counts(), named.into_iter().counts());
     }
@@ -139,11 +139,12 @@ fn a_misnamed_lock_from_a_newer_gpufile_is_not_passed_over() {
 
 #[test]
 fn only_what_changes_the_files_changes_a_request() {
-    let plain = want("base: ubuntu:22.04\npackages: [a, b]\ncuda: {version: 12, libraries: [cufft, cublas]}");
+    let plain =
+        lock_key("base: ubuntu:22.04\npackages: [a, b]\ncuda: {version: 12, libraries: [cufft, cublas]}");
     let dressed = "base: docker.io/library/ubuntu:22.04\npackages: [b, a]\nenv: {A: b}\nplatforms: [amd64]\n\
                    cuda: {version: 12, libraries: [cublas, cufft]}";
-    assert_eq!(plain, want(dressed));
-    assert_eq!(plain.differences(&want("base: ubuntu:22.04\npackages: [a, b]\ncuda: 12")), ["cuda"]);
+    assert_eq!(plain, lock_key(dressed));
+    assert_eq!(plain.differences(&lock_key("base: ubuntu:22.04\npackages: [a, b]\ncuda: 12")), ["cuda"]);
 }
 
 #[test]
@@ -160,7 +161,7 @@ fn private_arguments_are_not_recorded() {
 #[test]
 fn a_dockerfiles_build_keeps_the_arguments_that_its_recipe_reads() {
     let recipe = Recipe::parse(b"args: {CUDA: 12}\nbase: a\ncuda: $CUDA").unwrap();
-    let subject = Subject::parse(Kind::Dockerfile, b"FROM recipe", "", Some(recipe)).unwrap();
+    let subject = ParsedBuildFile::parse(Kind::Dockerfile, b"FROM recipe", "", Some(recipe)).unwrap();
     let given = with_args(&[("CUDA", "11"), ("TOKEN", "hush")]);
     assert_eq!(subject.essential(&given, &amd64()).unwrap().args, with_args(&[("CUDA", "11")]).args);
 }
@@ -175,7 +176,7 @@ fn builds_live_side_by_side_until_their_target_goes() {
     {
         lock = lock.widened(&subject, &builds, &amd64()).unwrap();
     }
-    assert_eq!((lock.builds.len(), lock.wants(&subject).unwrap().len()), (3, 4));
+    assert_eq!((lock.builds.len(), lock.lock_keys(&subject).unwrap().len()), (3, 4));
     let shrunk = recipe("base: a\ncuda: 12");
     assert_eq!(lock.widened(&shrunk, &[], &amd64()).unwrap().builds.len(), 1);
 }
@@ -244,7 +245,7 @@ proptest! {
         packages in prop::collection::vec("[a-z][a-z0-9+.]{0,4}(=[0-9]:[0-9a-z~^-]{1,4})?", 0..4),
         more in "(driver: 470[.]82[.]01\n)?(gpus: \\[7[.]0, sm_90a\\]\n)?(flavor: devel\n)?(rdma-core: 56\n)?",
     ) {
-        let request = want(&format!(
+        let request = lock_key(&format!(
             "base: a\ncuda: {{version: {version}{switch}}}\nucx: {{version: 1, configure: [{}]}}\npackages: {}\n{more}",
             json!(flag),
             json!(packages),

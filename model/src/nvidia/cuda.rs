@@ -15,9 +15,9 @@ use crate::catalog::{CATALOG, CudaPackages};
 use crate::component::Component;
 use crate::component::statement::agree;
 use crate::flavor::Flavor;
-use crate::package::{Available, Operator, PackageVersion, Relation};
-use crate::problem::Problem;
-use crate::request::{ComponentRequest, Contents};
+use crate::package::{Dependency, IndexEntry, Operator, PackageVersion};
+use crate::request::{ComponentRequest, Requirements};
+use crate::request_error::RequestError;
 use crate::toolkit;
 use crate::toolkit::{numbered_package, spell, suffix};
 use crate::version::Version;
@@ -26,7 +26,7 @@ use crate::version::Version;
 pub const DRIVER_LIBRARIES: [&str; 2] = ["/usr/local/nvidia/lib", "/usr/local/nvidia/lib64"];
 
 pub fn releases(repository: &Repository) -> BTreeSet<Version> {
-    let release = |package: &Available| {
+    let release = |package: &IndexEntry| {
         let version = package.record.name.strip_prefix("cuda-").and(package.record.version.upstream())?;
         (package.record.name == format!("{}-{}", numbered_package(&version), suffix(&version)))
             .then_some(version)
@@ -53,21 +53,21 @@ pub fn release_with(runtime: &Version, claims: impl IntoIterator<Item = Version>
 }
 
 /// NVIDIA's repository as seen from one release.
-pub struct Release<'a> {
+pub struct CudaRelease<'a> {
     pub repository: &'a Repository,
     pub version: Version,
-    floors: BTreeMap<&'a str, &'a Relation>,
+    floors: BTreeMap<&'a str, &'a Dependency>,
     /// The highest build number among the floors, such as 12.9.41.
     last_build: Option<Version>,
 }
 
-impl<'a> Release<'a> {
+impl<'a> CudaRelease<'a> {
     pub fn new(repository: &'a Repository, version: Version) -> Self {
         let mut release = Self { repository, version, floors: BTreeMap::new(), last_build: None };
         let metapackages = repository.all().filter(|package| release.is_own_version(package));
         let relations =
             metapackages.flat_map(|package| &package.record.requires).flat_map(|requirement| &requirement.0);
-        let mut floors = BTreeMap::<_, &Relation>::new();
+        let mut floors = BTreeMap::<_, &Dependency>::new();
         for (relation, floor) in
             relations.filter_map(|relation| Some((relation, relation.limit(Operator::AtLeast)?)))
         {
@@ -82,18 +82,18 @@ impl<'a> Release<'a> {
     }
 
     /// Only these metapackages say which builds of the maths libraries are this release's.
-    pub fn check_floors(&self) -> Result<(), Problem> {
+    pub fn check_floors(&self) -> Result<(), RequestError> {
         let own = self.repository.all().filter(|package| package.record.name.starts_with("cuda-libraries-"));
         let mut own = own.filter(|package| self.is_own_version(package));
         own.try_for_each(|package| package.file().map(drop))
-            .map_err(|fault| Problem::new(Component::CUDA, fault))
+            .map_err(|fault| RequestError::new(Component::CUDA, fault))
     }
 
-    fn is_in_series(&self, package: &Available) -> bool {
+    fn is_in_series(&self, package: &IndexEntry) -> bool {
         package.record.name.ends_with(&format!("-{}", suffix(&self.version)))
     }
 
-    fn is_own_version(&self, package: &Available) -> bool {
+    fn is_own_version(&self, package: &IndexEntry) -> bool {
         self.is_in_series(package) && package.record.version.upstream().as_ref() == Some(&self.version)
     }
 
@@ -104,14 +104,14 @@ impl<'a> Release<'a> {
             .filter(|number| number.parts().len() == 3 && number.series() == self.version.series())
     }
 
-    fn is_from_later_update(&self, package: &Available) -> bool {
+    fn is_from_later_update(&self, package: &IndexEntry) -> bool {
         self.last_build.is_some() && self.build_number(&package.record.version) > self.last_build
     }
 
     /// The build of a package that belongs with this release, unless an exact version says otherwise.
-    pub fn choose(&self, wanted: &Relation) -> Option<&'a Available> {
+    pub fn choose(&self, wanted: &Dependency) -> Option<&'a IndexEntry> {
         let family = self.repository.family;
-        let fit = |build: &Available| fit(&build.record.version, &self.version);
+        let fit = |build: &IndexEntry| fit(&build.record.version, &self.version);
         let builds =
             self.repository.named(&wanted.name).iter().filter(|b| wanted.allows(&b.record.version, family));
         let builds: Vec<_> = builds
@@ -132,10 +132,10 @@ impl<'a> Release<'a> {
     }
 
     /// The package of this series that provides a name, such as a library's.
-    pub fn provider(&self, wanted: &Relation) -> Option<&'a Available> {
-        let provides = |package: &&Available| package.record.satisfies(wanted, self.repository.family);
+    pub fn provider(&self, wanted: &Dependency) -> Option<&'a IndexEntry> {
+        let provides = |package: &&IndexEntry| package.record.satisfies(wanted, self.repository.family);
         let candidates = self.repository.all().filter(provides).filter(|package| self.is_in_series(package));
-        candidates.filter_map(|package| self.choose(&Relation::any(&package.record.name))).find(provides)
+        candidates.filter_map(|package| self.choose(&Dependency::any(&package.record.name))).find(provides)
     }
 
     fn spell(&self, names: &str) -> String {
@@ -147,14 +147,14 @@ impl<'a> Release<'a> {
     }
 
     /// The first that exists of `a | b`, in the catalog's notation.
-    fn find(&self, names: &str) -> Option<&'a Available> {
+    fn find(&self, names: &str) -> Option<&'a IndexEntry> {
         let names = self.spell(names);
-        let found = names.split('|').filter_map(|name| self.choose(&Relation::any(name.trim())));
+        let found = names.split('|').filter_map(|name| self.choose(&Dependency::any(name.trim())));
         // An update can split a package off another.
         found.min_by_key(|package| self.is_from_later_update(package))
     }
 
-    fn require(&self, names: &str) -> Result<&'a Available, Problem> {
+    fn require(&self, names: &str) -> Result<&'a IndexEntry, RequestError> {
         let missing = || {
             format!(
                 "NVIDIA's repository has CUDA {}, but not its package {}",
@@ -162,17 +162,17 @@ impl<'a> Release<'a> {
                 self.spell(names)
             )
         };
-        self.find(names).ok_or_else(|| Problem::new(Component::CUDA, missing()))
+        self.find(names).ok_or_else(|| RequestError::new(Component::CUDA, missing()))
     }
 
     /// One of the catalog's lists, for this release.
-    pub fn packages(&self, list: &CudaPackages) -> Result<Vec<&'a Available>, Problem> {
+    pub fn packages(&self, list: &CudaPackages) -> Result<Vec<&'a IndexEntry>, RequestError> {
         let optional = list.optional.iter().filter_map(|names| self.find(names));
         list.required.iter().map(|names| self.require(names)).chain(optional.map(Ok)).collect()
     }
 
     /// The packages of these libraries, and of those that they load, as far as this release has them.
-    pub fn libraries(&self, names: &[String], flavor: Flavor) -> Vec<&'a Available> {
+    pub fn libraries(&self, names: &[String], flavor: Flavor) -> Vec<&'a IndexEntry> {
         let catalog = &CATALOG.cuda;
         let mut packages = Vec::new();
         for name in names {
@@ -188,7 +188,7 @@ impl<'a> Release<'a> {
         &self,
         request: &ComponentRequest,
         flavor: Flavor,
-    ) -> Result<Vec<&'a Available>, Problem> {
+    ) -> Result<Vec<&'a IndexEntry>, RequestError> {
         let catalog = &CATALOG.cuda;
         let flavors = if self.version.major() <= 8 { &catalog.flavors_of_8 } else { &catalog.flavors };
         let mut packages = Vec::new();
@@ -212,14 +212,18 @@ impl<'a> Release<'a> {
 }
 
 /// What the base says of this very CUDA stays. What it says of another, or of none, does not.
-pub fn configure(config: &mut ImageConfig, version: &Version, contents: &Contents, arch: Arch) {
-    let stated = Component::CUDA.held_by(config);
+pub fn configure(config: &mut ImageConfig, version: &Version, requirements: &Requirements, arch: Arch) {
+    let stated = Component::CUDA.version_in(config);
     let is_of_base = stated.as_ref().is_some_and(|stated| agree(stated, &version.series()));
     let has_stale_requirement = !is_of_base && requirement::is_for_another(config, version);
     for (name, value, replaces) in [
         ("NVARCH", arch.nvidia(), !is_of_base),
         ("CUDA_VERSION", &version.to_string(), stated.as_ref() != Some(version)),
-        (requirement::VARIABLE, &requirement::like_nvidias(version, contents, arch), has_stale_requirement),
+        (
+            requirement::VARIABLE,
+            &requirement::like_nvidias(version, requirements, arch),
+            has_stale_requirement,
+        ),
         ("NVIDIA_VISIBLE_DEVICES", "all", false),
         ("NVIDIA_DRIVER_CAPABILITIES", "compute,utility", false),
     ] {
@@ -228,7 +232,7 @@ pub fn configure(config: &mut ImageConfig, version: &Version, contents: &Content
         }
     }
     let programs = ["/usr/local/nvidia/bin", toolkit::PROGRAMS];
-    if contents.flavor == Flavor::Devel && !is_of_base {
+    if requirements.flavor == Flavor::Devel && !is_of_base {
         // The base may have another nvcc in an earlier folder.
         let others = folders(config, "PATH").into_iter().filter(|folder| !programs.contains(folder));
         let others = others.collect::<Vec<_>>().join(":");
@@ -236,7 +240,7 @@ pub fn configure(config: &mut ImageConfig, version: &Version, contents: &Content
     }
     prepend(config, "PATH", &programs);
     prepend(config, "LD_LIBRARY_PATH", &DRIVER_LIBRARIES);
-    if contents.flavor == Flavor::Devel {
+    if requirements.flavor == Flavor::Devel {
         // Only the linker reads this, so `-lcuda` links and the stub is never loaded.
         prepend(config, "LIBRARY_PATH", &["/usr/local/cuda/lib64/stubs"]);
     }
@@ -260,8 +264,8 @@ mod tests {
     fn configured(variables: &[(&str, &str)]) -> ImageConfig {
         let mut config = ImageConfig::default();
         variables.iter().for_each(|(name, value)| config.set_env(name, value));
-        let contents = Contents { flavor: Flavor::Devel, ..Contents::default() };
-        configure(&mut config, &"12.4.1".parse().unwrap(), &contents, Arch::Amd64);
+        let requirements = Requirements { flavor: Flavor::Devel, ..Requirements::default() };
+        configure(&mut config, &"12.4.1".parse().unwrap(), &requirements, Arch::Amd64);
         config
     }
 

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::cuda::Release;
-use super::repository::{Fit, Repository, fit};
+use super::cuda::CudaRelease;
+use super::repository::{CudaMatch, Repository, fit};
 use crate::component::{Component, Library};
 use crate::package::{Family, PackageVersion};
 use crate::template::fill;
 use crate::version::Version;
 
 /// The builds of a library that suit a CUDA release, oldest first.
-pub fn offers(library: &Library, cuda: &Release) -> Vec<Offer> {
+pub fn candidates(library: &Library, cuda: &CudaRelease) -> Vec<Candidate> {
     let own = cuda.repository.all().filter(|package| library.owns(&package.record.name));
     let versions: BTreeSet<Version> = own.filter_map(|package| package.record.version.upstream()).collect();
     let names_of = |version: &Version| {
@@ -27,9 +27,9 @@ pub fn offers(library: &Library, cuda: &Release) -> Vec<Offer> {
 
 /// One build of a library.
 #[derive(Clone)]
-pub struct Offer {
+pub struct Candidate {
     pub version: Version,
-    pub fit: Fit,
+    pub fit: CudaMatch,
     pub build: PackageVersion,
     /// The names of its two packages.
     pub runtime: String,
@@ -37,24 +37,25 @@ pub struct Offer {
 }
 
 /// One without its headers is not offered, so that a prefix means the same version in every flavor.
-fn builds(repository: &Repository, runtime: &str, devel: &str, cuda: &Version) -> Vec<Offer> {
-    let mut offers = Vec::new();
+fn builds(repository: &Repository, runtime: &str, devel: &str, cuda: &Version) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
     for build in repository.named(runtime).iter().map(|package| &package.record.version) {
         let Some((version, fit)) = build.upstream().zip(fit(build, cuda)) else { continue };
         if repository.named(devel).iter().any(|package| package.record.version == *build) {
             let (runtime, devel) = (runtime.into(), devel.into());
-            offers.push(Offer { version, fit, build: build.clone(), runtime, devel });
+            candidates.push(Candidate { version, fit, build: build.clone(), runtime, devel });
         }
     }
-    offers
+    candidates
 }
 
 /// For a header that has its major version in its name, the name that programs include it by, and the header.
 pub fn plain_header(path: &str) -> Option<(String, String)> {
     let name = path.rsplit_once('/').filter(|(folder, _)| folder.starts_with("/usr/include"))?.1;
     let (stem, major) = name.strip_suffix(".h")?.rsplit_once("_v")?;
-    let mut starts = Component::libraries().filter_map(|(_, library)| library.versioned_headers.as_ref());
-    (starts.any(|start| stem.starts_with(start)) && major.parse::<u32>().is_ok())
+    let mut base_states =
+        Component::libraries().filter_map(|(_, library)| library.versioned_headers.as_ref());
+    (base_states.any(|start| stem.starts_with(start)) && major.parse::<u32>().is_ok())
         .then(|| (format!("/usr/include/{stem}.h"), path.to_owned()))
 }
 

@@ -10,7 +10,7 @@ use gpufile_oci::ImageConfig;
 
 use crate::arch::Arch;
 use crate::component::Component;
-use crate::request::Contents;
+use crate::request::Requirements;
 use crate::version::Version;
 
 /// Sets the variables and labels that programs look for.
@@ -18,11 +18,11 @@ pub fn configure(
     component: Component,
     config: &mut ImageConfig,
     version: &Version,
-    contents: &Contents,
+    requirements: &Requirements,
     arch: Arch,
 ) {
     if component == Component::CUDA {
-        return cuda::configure(config, version, contents, arch);
+        return cuda::configure(config, version, requirements, arch);
     }
     if let Some(variable) = &component.definition().variable {
         config.set_env(variable, &version.to_string());

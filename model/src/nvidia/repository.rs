@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use crate::arch::Arch;
 use crate::catalog::CATALOG;
-use crate::package::{Available, Family, OsRelease, PackageVersion, VendorRepository};
-use crate::problem::Problem;
+use crate::package::{Family, IndexEntry, NvidiaRepository, OsRelease, PackageVersion};
+use crate::request_error::RequestError;
 use crate::template::fill;
 use crate::version::Version;
 
@@ -20,19 +20,19 @@ pub fn folder(os: &OsRelease) -> Option<String> {
     Some(fill(folder, &[("major", major), ("minor", minor)]))
 }
 
-pub fn cuda_repository(folder: &str, family: Family, arch: Arch) -> VendorRepository {
+pub fn cuda_repository(folder: &str, family: Family, arch: Arch) -> NvidiaRepository {
     let nvidia = &CATALOG.nvidia;
     let key = nvidia.own_keys.get(folder).unwrap_or(nvidia.keys.get(family));
-    VendorRepository {
+    NvidiaRepository {
         url: address(&nvidia.url, folder, family, arch),
         key: key.clone(),
         file: family.repository_file("cuda"),
     }
 }
 
-pub fn machine_learning_repository(folder: &str, family: Family, arch: Arch) -> VendorRepository {
+pub fn machine_learning_repository(folder: &str, family: Family, arch: Arch) -> NvidiaRepository {
     let frozen = &CATALOG.nvidia.machine_learning;
-    VendorRepository {
+    NvidiaRepository {
         url: address(&frozen.url, folder, family, arch),
         key: frozen.key.clone(),
         file: family.repository_file("nvidia-ml"),
@@ -51,7 +51,7 @@ fn address(template: &str, folder: &str, family: Family, arch: Arch) -> String {
 
 /// A repository whose index has been read.
 pub struct Source {
-    pub repository: VendorRepository,
+    pub repository: NvidiaRepository,
     /// The key that signed it, in binary OpenPGP.
     pub key: Vec<u8>,
 }
@@ -64,9 +64,9 @@ pub struct Repository {
     /// The addresses that turned out to have no repository.
     pub absent: Vec<String>,
     /// About the entries that could not be read.
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<RequestError>,
     /// Each name's builds, oldest first.
-    packages: BTreeMap<String, Vec<Available>>,
+    packages: BTreeMap<String, Vec<IndexEntry>>,
 }
 
 impl Repository {
@@ -81,7 +81,7 @@ impl Repository {
     }
 
     /// Of two entries for one build, the first usable one is kept.
-    pub fn extend(&mut self, index: Vec<Available>) {
+    pub fn extend(&mut self, index: Vec<IndexEntry>) {
         for package in index {
             self.packages.entry(package.record.name.clone()).or_default().push(package);
         }
@@ -97,38 +97,42 @@ impl Repository {
     }
 
     /// Oldest first.
-    pub fn named(&self, name: &str) -> &[Available] {
+    pub fn named(&self, name: &str) -> &[IndexEntry] {
         self.packages.get(name).map_or(&[], Vec::as_slice)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Available> {
+    pub fn all(&self) -> impl Iterator<Item = &IndexEntry> {
         self.packages.values().flatten()
     }
 }
 
 /// How well a build suits a CUDA release, worst first, by how many minor releases lie between them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
+pub enum CudaMatch {
     /// Built for a later minor release. From CUDA 11 that runs, but it may need a later driver.
-    Later(Reverse<u32>),
+    NewerMinor(Reverse<u32>),
     /// Built for this release or an earlier one.
-    Made(Reverse<u32>),
+    Compatible(Reverse<u32>),
 }
 
-impl Fit {
-    pub const WORST: Self = Self::Later(Reverse(u32::MAX));
-    pub const BEST: Self = Self::Made(Reverse(0));
+impl CudaMatch {
+    pub const WORST: Self = Self::NewerMinor(Reverse(u32::MAX));
+    pub const BEST: Self = Self::Compatible(Reverse(0));
 }
 
 /// None if the build cannot work with this release.
-pub fn fit(build: &PackageVersion, cuda: &Version) -> Option<Fit> {
-    build.cuda_tag().map_or(Some(Fit::BEST), |tag| fit_of_tag(&tag, cuda))
+pub fn fit(build: &PackageVersion, cuda: &Version) -> Option<CudaMatch> {
+    build.cuda_tag().map_or(Some(CudaMatch::BEST), |tag| fit_of_tag(&tag, cuda))
 }
 
-pub fn fit_of_tag(tag: &Version, cuda: &Version) -> Option<Fit> {
+pub fn fit_of_tag(tag: &Version, cuda: &Version) -> Option<CudaMatch> {
     let compatible = tag.major() == cuda.major() && (cuda.major() >= 11 || tag.minor() == cuda.minor());
     let distance = Reverse(tag.minor().abs_diff(cuda.minor()));
-    compatible.then_some(if tag.minor() <= cuda.minor() { Fit::Made(distance) } else { Fit::Later(distance) })
+    compatible.then_some(if tag.minor() <= cuda.minor() {
+        CudaMatch::Compatible(distance)
+    } else {
+        CudaMatch::NewerMinor(distance)
+    })
 }
 
 #[cfg(test)]
@@ -156,8 +160,8 @@ mod tests {
     #[test]
     fn minor_releases_mix_only_from_cuda_11() {
         let fit = |build: &str, cuda: &str| fit(&build.into(), &cuda.parse().unwrap());
-        assert_eq!(fit("8.9.7.29-1+cuda12.2", "12.4.1"), Some(Fit::Made(Reverse(2))));
-        assert_eq!(fit("8.9.7.29-1+cuda12.2", "12.0.1"), Some(Fit::Later(Reverse(2))));
+        assert_eq!(fit("8.9.7.29-1+cuda12.2", "12.4.1"), Some(CudaMatch::Compatible(Reverse(2))));
+        assert_eq!(fit("8.9.7.29-1+cuda12.2", "12.0.1"), Some(CudaMatch::NewerMinor(Reverse(2))));
         assert_eq!(fit("8.9.7.29-1+cuda12.2", "11.8.0"), None);
         assert_eq!(fit("7.6.5.32-1.cuda10.1", "10.2.89"), None);
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::image_file::ImageFile;
 use super::metadata::PackageVersion;
-use super::repository::VendorRepository;
+use super::repository::NvidiaRepository;
 use super::{deb, rpm};
 use crate::arch::Arch;
 use crate::shell::Script;
@@ -56,7 +56,7 @@ impl Family {
     }
 
     /// What lets the image's package manager use a repository. `key` is binary OpenPGP.
-    pub fn repository_files(self, repository: &VendorRepository, key: &[u8]) -> Vec<ImageFile> {
+    pub fn repository_files(self, repository: &NvidiaRepository, key: &[u8]) -> Vec<ImageFile> {
         match self {
             Self::Deb => deb::sources::repository_files(repository, key),
             Self::Rpm => rpm::sources::repository_files(repository, key),

@@ -78,13 +78,13 @@ pub struct Bound {
 
 /// A name, perhaps with a limit on its version.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Relation {
+pub struct Dependency {
     pub name: String,
     #[serde(flatten)]
     pub bound: Option<Bound>,
 }
 
-impl Relation {
+impl Dependency {
     pub fn any(name: impl Into<String>) -> Self {
         Self { name: name.into(), bound: None }
     }
@@ -123,7 +123,7 @@ impl Relation {
 }
 
 /// Debian's syntax, `NAME[:ARCH] [(OPERATOR VERSION)]`.
-impl FromStr for Relation {
+impl FromStr for Dependency {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
@@ -138,7 +138,7 @@ impl FromStr for Relation {
     }
 }
 
-impl fmt::Display for Relation {
+impl fmt::Display for Dependency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.bound {
             Some(Bound { relation, version }) => write!(f, "{} ({relation} {version})", self.name),
@@ -149,15 +149,15 @@ impl fmt::Display for Relation {
 
 /// Alternatives, any one of which will do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Requirement(pub Vec<Relation>);
+pub struct Alternatives(pub Vec<Dependency>);
 
-impl From<Relation> for Requirement {
-    fn from(relation: Relation) -> Self {
+impl From<Dependency> for Alternatives {
+    fn from(relation: Dependency) -> Self {
         Self(vec![relation])
     }
 }
 
-impl FromStr for Requirement {
+impl FromStr for Alternatives {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
@@ -165,7 +165,7 @@ impl FromStr for Requirement {
     }
 }
 
-impl fmt::Display for Requirement {
+impl fmt::Display for Alternatives {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.iter().join(" | "))
     }
@@ -173,20 +173,20 @@ impl fmt::Display for Requirement {
 
 /// What an index or a package database says about a package.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct PackageMetadata {
     pub name: String,
     pub version: PackageVersion,
-    pub requires: Vec<Requirement>,
-    pub provides: Vec<Relation>,
+    pub requires: Vec<Alternatives>,
+    pub provides: Vec<Dependency>,
 }
 
-impl Record {
+impl PackageMetadata {
     /// A provided name without a version never meets a limit. rpm is laxer, so there this can only
     /// send a question to dnf that dnf then finds answered.
-    pub fn satisfies(&self, wanted: &Relation, family: Family) -> bool {
-        let provided = |offer: &Relation| {
-            let version = offer.limit(Operator::Exactly);
-            offer.name == wanted.name
+    pub fn satisfies(&self, wanted: &Dependency, family: Family) -> bool {
+        let provided = |candidate: &Dependency| {
+            let version = candidate.limit(Operator::Exactly);
+            candidate.name == wanted.name
                 && (wanted.bound.is_none() || version.is_some_and(|v| wanted.allows(v, family)))
         };
         (self.name == wanted.name && wanted.allows(&self.version, family))
@@ -196,19 +196,19 @@ impl Record {
 
 /// A package in a repository.
 #[derive(Debug, Clone)]
-pub struct Available {
-    pub record: Record,
+pub struct IndexEntry {
+    pub record: PackageMetadata,
     /// An error says how its entry in the index is malformed.
     pub download: Result<Download, String>,
     /// The file is an rpm, although the record describes a deb.
-    pub borrowed: bool,
+    pub converted_from_rpm: bool,
     /// As in [`PackageFile`].
     pub signed_by: Option<String>,
 }
 
-impl Available {
+impl IndexEntry {
     pub fn file(&self) -> Result<PackageFile, String> {
-        let Record { name, version, .. } = self.record.clone();
+        let PackageMetadata { name, version, .. } = self.record.clone();
         let download = self.download.clone().map_err(|fault| {
             format!("NVIDIA's index has a malformed entry for {name} {version}: {fault}. Ask for another version, or try later")
         })?;
@@ -246,14 +246,14 @@ mod tests {
 
     #[test]
     fn debian_relations_read_in_all_spacings() {
-        let requirement: Requirement = " a:any(>=1:2-3) |\n b ( << 2 )| c".parse().unwrap();
+        let requirement: Alternatives = " a:any(>=1:2-3) |\n b ( << 2 )| c".parse().unwrap();
         assert_eq!(requirement.to_string(), "a (>= 1:2-3) | b (<< 2) | c");
-        assert!("a (~ 1)".parse::<Requirement>().is_err());
+        assert!("a (~ 1)".parse::<Alternatives>().is_err());
     }
 
     #[test]
     fn only_rpm_ignores_a_release_that_the_limit_leaves_out() {
-        let exact = Relation::exactly("a", "11.8.89".into());
+        let exact = Dependency::exactly("a", "11.8.89".into());
         assert!(exact.allows(&"11.8.89-1".into(), Family::Rpm));
         assert!(!exact.allows(&"11.8.89-1".into(), Family::Deb));
     }

@@ -13,9 +13,9 @@ pub mod rpm;
 pub use self::family::Family;
 pub use self::image_file::{FileContents, ImageFile};
 pub use self::metadata::{
-    Available, Operator, PackageFile, PackageVersion, Record, Relation, Requirement, file_name,
+    Alternatives, Dependency, IndexEntry, Operator, PackageFile, PackageMetadata, PackageVersion, file_name,
     is_foreign_namesake,
 };
 pub use self::os_release::OsRelease;
-pub use self::query::{InstallPurpose, Query, Wish};
-pub use self::repository::VendorRepository;
+pub use self::query::{InstallPurpose, InstallRequest, Query};
+pub use self::repository::NvidiaRepository;

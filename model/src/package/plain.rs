@@ -3,7 +3,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::metadata::{Record, Relation};
+use super::metadata::{Dependency, PackageMetadata};
 use crate::url::Address;
 
 /// A package's name or version.
@@ -13,14 +13,14 @@ pub fn word(text: &str) -> Result<(), String> {
     require(is_plain, text, "a package's name or version")
 }
 
-pub fn record(Record { name, version, requires, provides }: &Record) -> Result<(), String> {
+pub fn record(PackageMetadata { name, version, requires, provides }: &PackageMetadata) -> Result<(), String> {
     word(name)?;
     word(version.as_str())?;
     requires.iter().flat_map(|any| &any.0).chain(provides).try_for_each(relation)
 }
 
 /// rpm's dependencies can be paths and expressions, so they only have to stay on their line.
-pub fn relation(Relation { name, bound }: &Relation) -> Result<(), String> {
+pub fn relation(Dependency { name, bound }: &Dependency) -> Result<(), String> {
     let version = bound.as_ref().map_or("", |bound| bound.version.as_str());
     [name, version]
         .into_iter()

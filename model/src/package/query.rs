@@ -2,24 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::metadata::{Record, Requirement};
+use super::metadata::{Alternatives, PackageMetadata};
 use crate::arch::Arch;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Query {
     pub arch: Arch,
     /// Our packages, which count as installed.
-    pub ours: Vec<Record>,
+    pub ours: Vec<PackageMetadata>,
     /// Those of ours that are not compiled yet, so that their provided libraries are unknown.
     pub uncompiled: Vec<String>,
     /// The base's packages that count as gone.
     pub remove: Vec<String>,
-    pub wishes: Vec<Wish>,
+    pub wishes: Vec<InstallRequest>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Wish {
-    pub requirements: Vec<Requirement>,
+pub struct InstallRequest {
+    pub requirements: Vec<Alternatives>,
     pub purpose: InstallPurpose,
 }
 

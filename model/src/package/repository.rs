@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct VendorRepository {
+pub struct NvidiaRepository {
     /// Over HTTPS, ending in a slash.
     pub url: String,
     /// The name of its signing key's file in that folder, such as `3bf863cc.pub`.

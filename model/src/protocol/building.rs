@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::arch::Arch;
-use crate::checks::{Blame, Settings};
+use crate::checks::{Baseline, Settings};
 use crate::component::Component;
 use crate::holds::Holds;
 use crate::layout::Layout;
-use crate::package::{Family, PackageFile, Record};
+use crate::package::{Family, PackageFile, PackageMetadata};
 use crate::request::Origin;
 use crate::resolution::{Archive, Resolved, Setup};
 use crate::timestamp::Timestamp;
@@ -22,14 +22,14 @@ pub struct UnpackJob {
     pub purpose: Purpose,
     pub packages: Vec<PackageFile>,
     /// Those of the packages whose files are rpms, although the family is deb.
-    pub borrowed: Vec<Borrowed>,
+    pub converted_from_rpm: Vec<ConvertedFromRpm>,
     /// Whether the package's largest file goes to [`paths::LARGEST_FILE`].
     pub spreads: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Borrowed {
-    pub record: Record,
+pub struct ConvertedFromRpm {
+    pub record: PackageMetadata,
     pub platform: Arch,
 }
 
@@ -58,7 +58,7 @@ pub struct PackageJob {
     pub family: Family,
     pub layout: Layout,
     pub component: Component,
-    pub packages: Vec<Record>,
+    pub packages: Vec<PackageMetadata>,
     pub origin: Origin,
 }
 
@@ -79,7 +79,7 @@ pub struct RegisterJob {
 pub struct VerifyJob {
     pub settings: Settings,
     /// None for an image that is not a stack of ours, where every fault counts.
-    pub blame: Option<Blame>,
+    pub baseline: Option<Baseline>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

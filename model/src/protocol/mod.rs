@@ -1,9 +1,9 @@
 //! What the frontend asks of our binary in a build step, and what that answers.
 
 mod building;
+pub mod normalize;
 pub mod paths;
 mod resolving;
-pub mod settle;
 
 use std::collections::BTreeMap;
 use std::time::SystemTime;
@@ -11,12 +11,12 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 pub use self::building::{
-    Borrowed, ExtractJob, PackageJob, Purpose, RegisterJob, SbomJob, UnpackJob, VerifyJob,
+    ConvertedFromRpm, ExtractJob, PackageJob, Purpose, RegisterJob, SbomJob, UnpackJob, VerifyJob,
 };
-pub use self::resolving::{Needs, Proposal, SelectJob, Selection, ToolchainJob, Toolchains};
+pub use self::resolving::{DistroQuery, PlatformProposal, Proposal, SelectJob, ToolchainJob, Toolchains};
 use crate::arch::Arch;
 use crate::download::Download;
-use crate::problem::Problem;
+use crate::request_error::RequestError;
 
 /// How a step exits when a download fails, which a fresh resolution may cure.
 pub const DOWNLOAD_FAILED: u8 = 75;
@@ -28,7 +28,7 @@ pub const LISTED_IMAGE_VARIABLE: &str = "GPUFILE_LISTED_IMAGE";
 pub enum Job {
     Select(SelectJob),
     ListToolchain(ToolchainJob),
-    ListDistro(Needs),
+    ListDistro(DistroQuery),
     Repair(Arch),
     /// Downloads, by the names to save them under.
     Fetch(BTreeMap<String, Download>),
@@ -58,9 +58,9 @@ impl Job {
 pub struct Outcome<T> {
     /// Tells the frontend whether this came from the cache.
     pub found_at: SystemTime,
-    pub result: Result<T, Problem>,
+    pub result: Result<T, RequestError>,
     /// Kept with the result, so that a cached step warns too.
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<RequestError>,
     /// As [`Warned::missing`].
     pub missing: Vec<String>,
 }

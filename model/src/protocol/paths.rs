@@ -17,7 +17,7 @@ pub const OUT: &str = "/out";
 /// In [`OUT`], from a step that resolves.
 pub const OUTCOME_FILE: &str = "outcome.json";
 /// A second result of unpacking, for registration.
-pub const RECEIPTS: &str = "/receipts";
+pub const MANIFESTS: &str = "/receipts";
 /// A third, from a package that is spread over two layers.
 pub const LARGEST_FILE: &str = "/largest";
 /// A cache of files by checksum.
@@ -39,7 +39,7 @@ pub fn base(arch: Arch) -> String {
     format!("/bases/{}", arch.deb())
 }
 
-/// Where a later step finds a layer's [`RECEIPTS`].
-pub fn receipts(layer: usize) -> String {
+/// Where a later step finds a layer's [`MANIFESTS`].
+pub fn manifests(layer: usize) -> String {
     format!("/layers/{layer}")
 }

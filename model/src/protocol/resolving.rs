@@ -6,30 +6,32 @@ use serde::{Deserialize, Serialize};
 
 use crate::arch::Arch;
 use crate::component::Component;
-use crate::package::{Family, InstallPurpose, Query, Record, Relation, Requirement, Wish};
+use crate::package::{
+    Alternatives, Dependency, Family, InstallPurpose, InstallRequest, PackageMetadata, Query,
+};
 use crate::pinned_image::PinnedImage;
-use crate::request::Contents;
-use crate::resolution::{Stack, Toolchain};
-use crate::resolve::Start;
+use crate::request::Requirements;
+use crate::resolution::{Selection, Toolchain};
+use crate::resolve::BaseState;
 use crate::resolve::consensus::Possibilities;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SelectJob {
-    pub contents: Contents,
+    pub requirements: Requirements,
     /// The platforms being built; each one's base is mounted.
-    pub starts: BTreeMap<Arch, Start>,
+    pub base_states: BTreeMap<Arch, BaseState>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Selection {
-    pub stack: Stack,
+pub struct PlatformProposal {
+    pub selection: Selection,
     /// None if the distro has nothing to add.
-    pub needs: Option<Needs>,
+    pub needs: Option<DistroQuery>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Proposal {
-    pub selections: BTreeMap<Arch, Selection>,
+    pub proposals: BTreeMap<Arch, PlatformProposal>,
     /// What else would do, should another target of the build need it.
     pub possible: Possibilities,
 }
@@ -47,33 +49,35 @@ pub struct Toolchains {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Needs {
+pub struct DistroQuery {
     pub family: Family,
     /// Names the cache of its indexes.
     pub distro: String,
     pub platform: Arch,
     /// These three are as in [`Query`].
-    pub ours: Vec<Record>,
+    pub ours: Vec<PackageMetadata>,
     pub uncompiled: Vec<String>,
     pub remove: Vec<String>,
     /// What our packages need.
-    pub dependencies: Vec<Requirement>,
+    pub dependencies: Vec<Alternatives>,
     /// The recipe's `packages`, and then what must stay as they are installed.
-    pub user_packages: Vec<Requirement>,
-    pub sysroot: Vec<Requirement>,
+    pub user_packages: Vec<Alternatives>,
+    pub sysroot: Vec<Alternatives>,
     /// The components that the sysroot is for.
     pub compiled: Vec<Component>,
     /// The components that the distro is to supply.
     pub of_distro: Vec<Component>,
     /// The request's own demands among the wishes, as far as a package of another name may meet them.
-    pub demanded: Vec<Relation>,
+    pub demanded: Vec<Dependency>,
 }
 
-impl Needs {
+impl DistroQuery {
     /// It asks for the dependencies, the user's packages and the sysroot, in that order.
     pub fn query(&self) -> Query {
-        let wish =
-            |requirements: &Vec<Requirement>, purpose| Wish { requirements: requirements.clone(), purpose };
+        let wish = |requirements: &Vec<Alternatives>, purpose| InstallRequest {
+            requirements: requirements.clone(),
+            purpose,
+        };
         Query {
             arch: self.platform,
             ours: self.ours.clone(),

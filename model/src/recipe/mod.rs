@@ -13,10 +13,10 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::schema::schema;
 use self::yaml::{Entry, Node, Value};
 use crate::component::Component;
-use crate::diagnostic::{MAX_MISTAKES, Mistake};
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::limits::at_most;
-use crate::problem::{Key, suggestion};
 use crate::request::Request;
+use crate::request_error::{Key, suggestion};
 
 /// Options for which `false` is a value, and not a removal.
 const SWITCHES: [&str; 2] = ["static", "compat"];
@@ -33,13 +33,13 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub fn parse(data: &[u8]) -> Result<Self, Vec<Mistake>> {
+    pub fn parse(data: &[u8]) -> Result<Self, Vec<Diagnostic>> {
         if data.len() > MAX_BYTES {
-            return Err(vec![Mistake::new(1, format!("a recipe has a limit of {MAX_BYTES} bytes"))]);
+            return Err(vec![Diagnostic::new(1, format!("a recipe has a limit of {MAX_BYTES} bytes"))]);
         }
-        let document = yaml::parse(data).map_err(|mistake| vec![mistake])?;
+        let document = yaml::parse(data).map_err(|diagnostic| vec![diagnostic])?;
         let Value::Map(mut top) = document.value else {
-            return Err(vec![Mistake::new(
+            return Err(vec![Diagnostic::new(
                 document.line,
                 "a recipe is a map of keys, such as `base: ubuntu:22.04`, with a space after each key's colon",
             )]);
@@ -48,11 +48,11 @@ impl Recipe {
             None | Some(Entry { node: Node { value: Value::Empty, .. }, .. }) => Vec::new(),
             Some(Entry { node: Node { value: Value::Map(targets), .. }, .. }) => targets,
             Some(other) => {
-                return Err(vec![Mistake::new(other.line, "`targets` takes a map from names to keys")]);
+                return Err(vec![Diagnostic::new(other.line, "`targets` takes a map from names to keys")]);
             }
         };
         at_most(MAX_TARGETS, targets.len(), "targets")
-            .map_err(|excess| vec![Mistake::new(targets[MAX_TARGETS].line, excess)])?;
+            .map_err(|excess| vec![Diagnostic::new(targets[MAX_TARGETS].line, excess)])?;
         Ok(Self { top, targets })
     }
 
@@ -61,13 +61,13 @@ impl Recipe {
         &self,
         target: Option<&str>,
         build_args: &BTreeMap<String, String>,
-    ) -> Result<(Request, Lines), Vec<Mistake>> {
-        let (entries, line) = self.entries(target).map_err(|mistake| vec![mistake])?;
+    ) -> Result<(Request, Lines), Vec<Diagnostic>> {
+        let (entries, line) = self.entries(target).map_err(|diagnostic| vec![diagnostic])?;
         request::read(&entries, line, build_args)
     }
 
     /// The top level with a target applied, and the line where that target starts.
-    fn entries(&self, target: Option<&str>) -> Result<(Vec<Entry>, u32), Mistake> {
+    fn entries(&self, target: Option<&str>) -> Result<(Vec<Entry>, u32), Diagnostic> {
         let mut entries = self.top.clone();
         let mut line = 1;
         if let Some(name) = target {
@@ -76,7 +76,7 @@ impl Recipe {
             match &target.node.value {
                 Value::Map(changes) => apply_target(&mut entries, changes, "")?,
                 Value::Empty => {}
-                _ => return Err(Mistake::new(line, format!("the target `{name}` takes a map of keys"))),
+                _ => return Err(Diagnostic::new(line, format!("the target `{name}` takes a map of keys"))),
             }
         }
         Ok((entries, line))
@@ -90,28 +90,28 @@ impl Recipe {
     }
 
     /// Every mistake in all that can be built.
-    pub fn check(&self, build_args: &BTreeMap<String, String>) -> Vec<Mistake> {
-        let mut mistakes = BTreeSet::new();
+    pub fn check(&self, build_args: &BTreeMap<String, String>) -> Vec<Diagnostic> {
+        let mut diagnostics = BTreeSet::new();
         for target in self.buildable() {
-            mistakes.extend(self.request(target, build_args).err().into_iter().flatten());
-            if mistakes.len() >= MAX_MISTAKES {
+            diagnostics.extend(self.request(target, build_args).err().into_iter().flatten());
+            if diagnostics.len() >= MAX_DIAGNOSTICS {
                 break;
             }
         }
-        mistakes.into_iter().take(MAX_MISTAKES).collect()
+        diagnostics.into_iter().take(MAX_DIAGNOSTICS).collect()
     }
 
     /// Says what is wrong with `name`, if it is not that of a target.
     pub fn refuse_target(&self, name: &str) -> Option<String> {
-        self.target(name).err().map(|mistake| mistake.message)
+        self.target(name).err().map(|diagnostic| diagnostic.message)
     }
 
-    fn target(&self, name: &str) -> Result<&Entry, Mistake> {
+    fn target(&self, name: &str) -> Result<&Entry, Diagnostic> {
         let exact = self.targets.iter().find(|target| target.key == name);
         exact.or_else(|| self.targets.iter().find(|target| target.key.eq_ignore_ascii_case(name))).ok_or_else(
             || {
                 let hint = suggestion(name, self.targets.iter().map(|target| target.key.as_str()));
-                Mistake::new(
+                Diagnostic::new(
                     self.targets.first().map_or(1, |first| first.line),
                     format!("no target `{name}`; {hint}"),
                 )
@@ -121,7 +121,7 @@ impl Recipe {
 }
 
 /// Maps merge, anything else replaces, and `false` removes. `under` is the key that the entries belong to.
-fn apply_target(entries: &mut Vec<Entry>, changes: &[Entry], under: &str) -> Result<(), Mistake> {
+fn apply_target(entries: &mut Vec<Entry>, changes: &[Entry], under: &str) -> Result<(), Diagnostic> {
     let has = |entries: &[Entry], key: &str| entries.iter().any(|entry| entry.key == key);
     if let Some(version) =
         changes.iter().find(|change| change.key == "version" && under.parse::<Component>().is_ok())
@@ -130,7 +130,7 @@ fn apply_target(entries: &mut Vec<Entry>, changes: &[Entry], under: &str) -> Res
         let message = format!(
             "this changes the version of {under} but keeps its `{stale}`; give a new one, or `{stale}: false`"
         );
-        return Err(Mistake::new(version.line, message));
+        return Err(Diagnostic::new(version.line, message));
     }
     for change in changes {
         let removes = under != "args" && !SWITCHES.contains(&change.key.as_str());
@@ -143,7 +143,7 @@ fn apply_target(entries: &mut Vec<Entry>, changes: &[Entry], under: &str) -> Res
     Ok(())
 }
 
-fn override_entry(entry: &mut Entry, mut change: Entry) -> Result<(), Mistake> {
+fn override_entry(entry: &mut Entry, mut change: Entry) -> Result<(), Diagnostic> {
     // `cuda: 12` is short for `cuda: {version: 12}`, and merges as that would.
     if change.key.parse::<Component>().is_ok() {
         for Entry { line, node, .. } in [&mut *entry, &mut change] {

@@ -2,7 +2,7 @@
 
 use super::Recipe;
 use super::yaml::{Entry, Value};
-use crate::diagnostic::Mistake;
+use crate::diagnostic::Diagnostic;
 
 impl Recipe {
     /// Each target's name and line.
@@ -11,7 +11,7 @@ impl Recipe {
     }
 
     /// The name, default and line of each of a target's arguments.
-    pub fn args(&self, target: Option<&str>) -> Result<Vec<(String, String, u32)>, Mistake> {
+    pub fn args(&self, target: Option<&str>) -> Result<Vec<(String, String, u32)>, Diagnostic> {
         let (entries, _) = self.entries(target)?;
         let Some(Value::Map(args)) = entries.into_iter().find(|e| e.key == "args").map(|e| e.node.value)
         else {

@@ -5,23 +5,23 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use super::yaml::{Entry, Node, Value};
-use crate::diagnostic::{MAX_MISTAKES, Mistake};
-use crate::limits::{Allowance, fits_in_a_value};
-use crate::problem::suggestion;
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS};
+use crate::limits::{ExpansionBudget, fits_in_a_value};
+use crate::request_error::suggestion;
 use crate::template::{Template, is_variable_name};
 
 #[derive(Default)]
 pub struct Reader {
     /// An argument without a default has no value until the user gives one.
     args: BTreeMap<String, Option<String>>,
-    allowance: Allowance,
-    pub mistakes: Vec<Mistake>,
+    allowance: ExpansionBudget,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Reader {
     pub fn refuse<T>(&mut self, line: u32, message: impl Into<String>) -> Option<T> {
-        if self.mistakes.len() < MAX_MISTAKES {
-            self.mistakes.push(Mistake::new(line, message));
+        if self.diagnostics.len() < MAX_DIAGNOSTICS {
+            self.diagnostics.push(Diagnostic::new(line, message));
         }
         None
     }
@@ -44,7 +44,7 @@ impl Reader {
 
     pub fn only_keys(&mut self, entries: &[Entry], known: &[&str]) {
         let unknown = entries.iter().filter(|entry| !known.contains(&entry.key.as_str()));
-        for Entry { key, line, .. } in unknown.take(MAX_MISTAKES) {
+        for Entry { key, line, .. } in unknown.take(MAX_DIAGNOSTICS) {
             self.refuse::<()>(
                 *line,
                 format!("unknown key `{key}`; {}", suggestion(key, known.iter().copied())),
@@ -74,7 +74,7 @@ impl Reader {
 
     /// With the arguments filled in, and other variables left.
     pub fn template(&mut self, key: &str, node: &Node) -> Option<Template> {
-        if self.mistakes.len() >= MAX_MISTAKES || self.allowance.is_overdrawn() {
+        if self.diagnostics.len() >= MAX_DIAGNOSTICS || self.allowance.is_overdrawn() {
             return None;
         }
         let written = match &node.value {

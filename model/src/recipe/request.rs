@@ -13,15 +13,15 @@ use super::yaml::{Entry, Value};
 use crate::arch::Arch;
 use crate::catalog::{CATALOG, Gpu};
 use crate::component::Component;
-use crate::diagnostic::Mistake;
+use crate::diagnostic::Diagnostic;
 use crate::flavor::Flavor;
-use crate::package::Relation;
-use crate::problem::{Key, listed, suggestion};
-use crate::request::{ComponentRequest, Contents, Origin, Request};
+use crate::package::Dependency;
+use crate::request::{ComponentRequest, Origin, Request, Requirements};
+use crate::request_error::{Key, listed, suggestion};
 use crate::tags;
 use crate::template::Template;
 use crate::url::{Address, credentials};
-use crate::version::Wanted;
+use crate::version::VersionReq;
 
 pub(super) const KEYS: [&str; 10] =
     ["base", "flavor", "platforms", "driver", "gpus", "packages", "env", "labels", "args", "targets"];
@@ -31,7 +31,7 @@ pub fn read(
     entries: &[Entry],
     line: u32,
     build_args: &BTreeMap<String, String>,
-) -> Result<(Request, Lines), Vec<Mistake>> {
+) -> Result<(Request, Lines), Vec<Diagnostic>> {
     let mut reader = Reader::default();
     let mut lines = Lines::new();
     let mut find = |name: &str, key: Option<Key>| {
@@ -78,15 +78,15 @@ pub fn read(
         }
     }
 
-    let Some(base) = base.filter(|_| reader.mistakes.is_empty()) else {
-        reader.mistakes.sort();
-        return Err(reader.mistakes);
+    let Some(base) = base.filter(|_| reader.diagnostics.is_empty()) else {
+        reader.diagnostics.sort();
+        return Err(reader.diagnostics);
     };
     let base_flavor = tags::flavor(&base);
     if base_flavor.is_some() && flavor > base_flavor {
-        components.entry(Component::CUDA).or_insert(Wanted::Latest.into());
+        components.entry(Component::CUDA).or_insert(VersionReq::Latest.into());
     }
-    let contents = Contents {
+    let requirements = Requirements {
         flavor: flavor.or(base_flavor).unwrap_or_default(),
         platforms: platforms.into_iter().map(|(_, arch)| arch).collect(),
         components,
@@ -94,7 +94,7 @@ pub fn read(
         gpus: gpus.into_iter().map(|(_, gpu)| gpu).collect(),
         packages: packages.into_iter().map(|(_, Package(package))| package).collect(),
     };
-    Ok((Request { base, contents, env, labels }, lines))
+    Ok((Request { base, requirements, env, labels }, lines))
 }
 
 /// A key set to `false` is as good as absent.
@@ -137,11 +137,11 @@ fn read_component(reader: &mut Reader, component: Component, written: &Entry) ->
     };
     let address = request.url.as_deref().unwrap_or("https://");
     let complaint = match request.version {
-        Wanted::Distro if component.definition().distro.is_none() => {
+        VersionReq::Distro if component.definition().distro.is_none() => {
             let able = Component::iter().filter(|other| other.definition().distro.is_some());
             &format!("only {} can be `distro`", listed(able.map(|other| format!("`{other}`"))))
         }
-        Wanted::Distro | Wanted::Latest if request.has_own_source() => {
+        VersionReq::Distro | VersionReq::Latest if request.has_own_source() => {
             "`url` and `sha256` need the number of the version"
         }
         _ if request.from == Some(Origin::Release) && request.has_build_options() => {
@@ -227,7 +227,7 @@ impl FromStr for Library {
 }
 
 /// `NAME` or `NAME=VERSION`.
-struct Package(Relation);
+struct Package(Dependency);
 
 impl FromStr for Package {
     type Err = String;
@@ -238,9 +238,9 @@ impl FromStr for Package {
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "+-._~^:".contains(c))
         };
         match text.split_once('=') {
-            None if is_plain(text) => Ok(Self(Relation::any(text))),
+            None if is_plain(text) => Ok(Self(Dependency::any(text))),
             Some((name, version)) if is_plain(name) && is_plain(version) => {
-                Ok(Self(Relation::exactly(name, version.into())))
+                Ok(Self(Dependency::exactly(name, version.into())))
             }
             _ => {
                 Err(format!("`{text}` is not `NAME` or `NAME=VERSION`; give each package its own list item"))

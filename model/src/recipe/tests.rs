@@ -8,7 +8,7 @@ fn read(text: &str, target: Option<&str>, args: &[(&str, &str)]) -> Result<Value
     request.map(|(request, _)| json!(request)).map_err(|all| all.iter().map(|m| m.describe("f")).collect())
 }
 
-fn mistakes(text: &str) -> Vec<String> {
+fn diagnostics(text: &str) -> Vec<String> {
     read(text, None, &[]).unwrap_err()
 }
 
@@ -30,12 +30,15 @@ fn a_token_for_a_source_is_sent_to_the_secret() {
     for (url, place) in
         [("https://a/${DEPLOY_KEY}/b", "`${DEPLOY_KEY}`"), ("https://a/b?job_token=$T", "`job_token`")]
     {
-        let mistake = with_url(url).unwrap_err().concat();
+        let diagnostic = with_url(url).unwrap_err().concat();
         assert!(
-            mistake.starts_with("f:5: `url` cannot hold a token") && mistake.contains(place),
-            "{mistake}"
+            diagnostic.starts_with("f:5: `url` cannot hold a token") && diagnostic.contains(place),
+            "{diagnostic}"
         );
-        assert!(mistake.contains("--secret id=gpufile-netrc") && !mistake.contains("hush"), "{mistake}");
+        assert!(
+            diagnostic.contains("--secret id=gpufile-netrc") && !diagnostic.contains("hush"),
+            "{diagnostic}"
+        );
     }
     let request = with_url("https://a/b?ref=$T&job_token={token}").unwrap();
     assert_eq!(request["components"]["ucx"]["url"], "https://a/b?ref=hush&job_token={token}");
@@ -98,7 +101,7 @@ fn the_flavor_follows_an_nvidia_tag() {
 fn every_mistake_is_reported_with_its_line() {
     let text = "base: a\ncuDNN: 8\nrdma_core: 56\ncuda: ${CUDA}\nflavor: dev\nnccl:\npackages: [a b]\nplatforms: s390x";
     assert_eq!(
-        mistakes(text),
+        diagnostics(text),
         [
             "f:2: unknown key `cuDNN`; did you mean `cudnn`?",
             "f:3: unknown key `rdma_core`; did you mean `rdma-core`?",
@@ -113,7 +116,7 @@ fn every_mistake_is_reported_with_its_line() {
 
 #[test]
 fn sources_must_be_checkable() {
-    let ucx = |options: &str| mistakes(&format!("base: a\nucx: {{{options}}}")).concat();
+    let ucx = |options: &str| diagnostics(&format!("base: a\nucx: {{{options}}}")).concat();
     assert_eq!(ucx("version: 1.2.3, url: 'http://a/b'"), "f:2: an `http://` address needs a `sha256`");
     assert_eq!(
         ucx("version: latest, url: 'https://a/b'"),
@@ -125,14 +128,17 @@ fn sources_must_be_checkable() {
 #[test]
 fn check_covers_targets_and_lets_them_supply_the_base() {
     let recipe = Recipe::parse(b"cuda: 12\ntargets:\n  a: {base: a}\n  b: {base: b, ncl: 2}").unwrap();
-    assert_eq!(recipe.check(&BTreeMap::new()), [Mistake::new(4, "unknown key `ncl`; did you mean `nccl`?")]);
+    assert_eq!(
+        recipe.check(&BTreeMap::new()),
+        [Diagnostic::new(4, "unknown key `ncl`; did you mean `nccl`?")]
+    );
 }
 
 #[test]
 fn broken_yaml_names_the_cause() {
-    assert_eq!(mistakes("base: a\nbase: b"), ["f:2: `base` is already set on line 1"]);
-    assert!(mistakes("base: a\n---\nbase: b")[0].starts_with("f:3: a second YAML document"));
-    assert!(mistakes("base: [a\n")[0].contains("invalid YAML"));
+    assert_eq!(diagnostics("base: a\nbase: b"), ["f:2: `base` is already set on line 1"]);
+    assert!(diagnostics("base: a\n---\nbase: b")[0].starts_with("f:3: a second YAML document"));
+    assert!(diagnostics("base: [a\n")[0].contains("invalid YAML"));
     assert!(Recipe::parse(b"\xff\xfeb\0").unwrap_err()[0].message.contains("save the file as UTF-8"));
 }
 
@@ -147,7 +153,7 @@ fn slips_of_editing_name_their_cause() {
         ("base: a\nenv:\n \u{a0}A: b\n", r"f:3: the key `\u{a0}A` has an invisible character"),
         ("base: a\nlabels: {'': b}", "f:2: a key must be a word"),
     ] {
-        assert!(mistakes(text)[0].contains(cause), "{:?}", mistakes(text));
+        assert!(diagnostics(text)[0].contains(cause), "{:?}", diagnostics(text));
     }
 }
 
@@ -159,7 +165,7 @@ fn a_recipe_can_have_all_that_its_limits_allow() {
         format!("base: a\ntargets:\n  all: &all {shared}\n{}", lines.collect::<String>())
     };
     assert_eq!(read(&targets(255), Some("t254"), &[]).unwrap()["labels"]["n"], "254");
-    assert_eq!(mistakes(&targets(256)), ["f:259: more targets than the limit of 256"]);
+    assert_eq!(diagnostics(&targets(256)), ["f:259: more targets than the limit of 256"]);
 }
 
 #[test]
@@ -172,10 +178,12 @@ fn a_flag_for_configure_can_have_spaces_in_its_value() {
 #[test]
 fn growth_is_refused() {
     let aliases: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}]\n", m = n - 1)).collect();
-    assert!(mistakes(&format!("a0: &a0 x\n{aliases}"))[0].contains("than the limit of 20000"));
-    assert!(mistakes(&format!("a: {}{}", "[".repeat(40), "]".repeat(40)))[0].contains("nested more than 32"));
+    assert!(diagnostics(&format!("a0: &a0 x\n{aliases}"))[0].contains("than the limit of 20000"));
+    assert!(
+        diagnostics(&format!("a: {}{}", "[".repeat(40), "]".repeat(40)))[0].contains("nested more than 32")
+    );
     let args: String = (1..40).map(|n| format!("  A{n}: $A{m}$A{m}\n", m = n - 1)).collect();
-    assert!(mistakes(&format!("base: a\nargs:\n  A0: x\n{args}"))[0].contains("longer than 64 KiB"));
+    assert!(diagnostics(&format!("base: a\nargs:\n  A0: x\n{args}"))[0].contains("longer than 64 KiB"));
 }
 
 #[test]
@@ -225,7 +233,7 @@ fn ambiguous_or_unsafe_values_are_refused() {
         ("platforms: linux/amd64,linux/arm64", "write a list"),
         ("ucx: {version: 1.2.3, url: 'https://me:secret@a/b'}", "cannot hold a user or password"),
     ] {
-        assert!(mistakes(&format!("base: a\n{line}"))[0].contains(expected), "{line}");
+        assert!(diagnostics(&format!("base: a\n{line}"))[0].contains(expected), "{line}");
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput};
 
-use crate::diagnostic::Mistake;
+use crate::diagnostic::Diagnostic;
 use crate::limits::at_most;
 
 const MAX_DEPTH: usize = 32;
@@ -74,13 +74,13 @@ impl Extent {
     }
 }
 
-pub fn parse(data: &[u8]) -> Result<Node, Mistake> {
+pub fn parse(data: &[u8]) -> Result<Node, Diagnostic> {
     let text = std::str::from_utf8(data).map_err(|error| {
         let line = data[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
-        Mistake::of_encoding(line as u32)
+        Diagnostic::of_encoding(line as u32)
     })?;
     let text = text.trim_start_matches('\u{feff}');
-    if let Some(conflict) = Mistake::of_merge(text) {
+    if let Some(conflict) = Diagnostic::of_merge(text) {
         return Err(conflict);
     }
     let events = Parser::new_from_str(text);
@@ -88,7 +88,7 @@ pub fn parse(data: &[u8]) -> Result<Node, Mistake> {
     let document = builder.node(0)?.unwrap_or(Node { line: 1, value: Value::Empty });
     while let Some(next) = builder.node(0)? {
         if !matches!(next.value, Value::Empty) {
-            return Err(Mistake::new(
+            return Err(Diagnostic::new(
                 next.line,
                 "a second YAML document starts here; variants go under `targets`",
             ));
@@ -106,7 +106,7 @@ struct Builder<'text> {
 
 impl Builder<'_> {
     /// The next node, or none at the end of the enclosing collection.
-    fn node(&mut self, depth: usize) -> Result<Option<Node>, Mistake> {
+    fn node(&mut self, depth: usize) -> Result<Option<Node>, Diagnostic> {
         while let Some(parsed) = self.events.next() {
             let (event, span) = parsed.map_err(|error| self.invalid(error.marker().line(), &error.info()))?;
             let line = span.start.line() as u32;
@@ -138,7 +138,7 @@ impl Builder<'_> {
     }
 
     /// The parser's own words do not name the usual causes.
-    fn invalid(&self, line: usize, reason: &str) -> Mistake {
+    fn invalid(&self, line: usize, reason: &str) -> Diagnostic {
         let written = self.text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let hint = if written.contains('\u{a0}') {
             "; this line has a no-break space, so type its spaces again"
@@ -149,33 +149,33 @@ impl Builder<'_> {
         } else {
             ""
         };
-        Mistake::new(line as u32, format!("invalid YAML: {reason}{hint}"))
+        Diagnostic::new(line as u32, format!("invalid YAML: {reason}{hint}"))
     }
 
-    fn count(&mut self, depth: usize, line: u32) -> Result<(), Mistake> {
+    fn count(&mut self, depth: usize, line: u32) -> Result<(), Diagnostic> {
         self.extent.nodes += 1;
         self.extent.depth = self.extent.depth.max(depth);
-        self.extent.check().map_err(|excess| Mistake::new(line, excess))
+        self.extent.check().map_err(|excess| Diagnostic::new(line, excess))
     }
 
-    fn alias(&mut self, anchor: usize, depth: usize, line: u32) -> Result<Node, Mistake> {
+    fn alias(&mut self, anchor: usize, depth: usize, line: u32) -> Result<Node, Diagnostic> {
         let node =
-            self.anchors.get(&anchor).ok_or_else(|| Mistake::new(line, "this alias refers to itself"))?;
+            self.anchors.get(&anchor).ok_or_else(|| Diagnostic::new(line, "this alias refers to itself"))?;
         node.measure(depth, &mut self.extent);
-        self.extent.check().map_err(|excess| Mistake::new(line, excess))?;
+        self.extent.check().map_err(|excess| Diagnostic::new(line, excess))?;
         Ok(node.clone())
     }
 
-    fn entries(&mut self, depth: usize) -> Result<Vec<Entry>, Mistake> {
+    fn entries(&mut self, depth: usize) -> Result<Vec<Entry>, Diagnostic> {
         let (mut merged, mut own) = (Vec::new(), Vec::new());
         let mut lines = HashMap::new();
         while let Some(Node { line, value: key }) = self.node(depth)? {
-            let key = word(key).map_err(|message| Mistake::new(line, message))?;
+            let key = word(key).map_err(|message| Diagnostic::new(line, message))?;
             let node = self.node(depth)?.unwrap_or(Node { line, value: Value::Empty });
             if key == "<<" {
                 merged.extend(merged_entries(node)?);
             } else if let Some(first) = lines.insert(key.clone(), line) {
-                return Err(Mistake::new(line, format!("`{key}` is already set on line {first}")));
+                return Err(Diagnostic::new(line, format!("`{key}` is already set on line {first}")));
             } else {
                 own.push(Entry { key, line, node });
             }
@@ -198,13 +198,13 @@ fn word(key: Value) -> Result<String, String> {
     }
 }
 
-fn merged_entries(node: Node) -> Result<Vec<Entry>, Mistake> {
+fn merged_entries(node: Node) -> Result<Vec<Entry>, Diagnostic> {
     match node.value {
         Value::Map(entries) => Ok(entries),
         Value::List(maps) => {
             Ok(maps.into_iter().map(merged_entries).collect::<Result<Vec<_>, _>>()?.concat())
         }
-        _ => Err(Mistake::new(node.line, "`<<` takes a map or a list of maps")),
+        _ => Err(Diagnostic::new(node.line, "`<<` takes a map or a list of maps")),
     }
 }
 

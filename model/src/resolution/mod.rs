@@ -14,9 +14,9 @@ use crate::arch::Arch;
 use crate::component::{Component, Versions};
 use crate::download::Download;
 use crate::layout::Layout;
-use crate::package::{Family, ImageFile, PackageFile, Record, Relation};
+use crate::package::{Dependency, Family, ImageFile, PackageFile, PackageMetadata};
 use crate::pinned_image::PinnedImage;
-use crate::problem::Problem;
+use crate::request_error::RequestError;
 use crate::tags::{Extraction, Rebuild};
 
 /// All that planning needs for one platform. Nothing in it can change behind its checksum.
@@ -25,7 +25,7 @@ pub struct Resolved {
     pub base: PinnedImage,
     /// The deleted image that `base` and part of the stack stand in for.
     pub rebuild: Option<Rebuild>,
-    pub stack: Stack,
+    pub selection: Selection,
     pub distro: DistroFiles,
     /// Only if something is compiled.
     pub toolchain: Option<Toolchain>,
@@ -34,18 +34,18 @@ pub struct Resolved {
 impl Resolved {
     /// Whether the base had to be rebuilt or repaired.
     pub fn replaces_base(&self) -> bool {
-        self.rebuild.is_some() || !self.stack.repairs.is_empty()
+        self.rebuild.is_some() || !self.selection.source_overrides.is_empty()
     }
 
     /// Every file that a build of it downloads.
     pub fn downloads(&self) -> impl Iterator<Item = &Download> {
-        let packages = self.stack.package_files(&self.distro).map(|(_, file)| file);
+        let packages = self.selection.package_files(&self.distro).map(|(_, file)| file);
         let compiler = self.toolchain.iter().flat_map(|toolchain| &toolchain.files);
         chain!(
             packages.chain(compiler).map(|file| &file.download),
-            self.stack.archives.iter().map(|archive| &archive.download),
-            self.stack.builds.iter().map(|build| &build.source),
-            self.stack.prebuilt.iter().map(|prebuilt| &prebuilt.asset),
+            self.selection.archives.iter().map(|archive| &archive.download),
+            self.selection.builds.iter().map(|build| &build.source),
+            self.selection.prebuilt.iter().map(|prebuilt| &prebuilt.asset),
         )
     }
 }
@@ -61,7 +61,7 @@ pub enum PackageRole {
 
 /// Our own choices for one platform.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Stack {
+pub struct Selection {
     pub platform: Arch,
     pub family: Family,
     /// Not every lock has them.
@@ -73,21 +73,21 @@ pub struct Stack {
     pub omits_documentation: bool,
     pub versions: Versions,
     /// In the order of installation.
-    pub vendor: Vec<VendorPackage>,
+    pub nvidia: Vec<NvidiaPackage>,
     pub archives: Vec<Archive>,
     pub builds: Vec<Build>,
     pub prebuilt: Vec<Prebuilt>,
     /// The base's packages that ours take the place of.
     pub remove: Vec<String>,
     /// Written over the base before anything else.
-    pub repairs: Vec<ImageFile>,
+    pub source_overrides: Vec<ImageFile>,
     pub setup: Setup,
     /// About its fallbacks, for the builds from a lock.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<RequestError>,
 }
 
-impl Stack {
+impl Selection {
     /// Every package that is downloaded for the image's platform.
     pub fn package_files<'a>(
         &'a self,
@@ -95,8 +95,8 @@ impl Stack {
     ) -> impl Iterator<Item = (PackageRole, &'a PackageFile)> {
         let headers = self.builds.iter().flat_map(|build| &build.cuda).flat_map(|cuda| &cuda.files);
         chain!(
-            self.vendor.iter().map(|package| (PackageRole::Nvidia, &package.file)),
-            chain(&distro.before, &distro.after).map(|file| (PackageRole::Distro, file)),
+            self.nvidia.iter().map(|package| (PackageRole::Nvidia, &package.file)),
+            chain(&distro.dependencies, &distro.user_packages).map(|file| (PackageRole::Distro, file)),
             chain(headers, &distro.sysroot).map(|file| (PackageRole::Sysroot, file)),
         )
     }
@@ -119,13 +119,13 @@ impl Stack {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct VendorPackage {
+pub struct NvidiaPackage {
     /// What brought it in; none for the recipe's `packages`.
     pub component: Option<Component>,
     #[serde(flatten)]
     pub file: PackageFile,
     /// The deb that it becomes, if the file is another distro's rpm.
-    pub borrowed: Option<Record>,
+    pub converted_from_rpm: Option<PackageMetadata>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -144,16 +144,16 @@ impl Archive {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct DistroFiles {
     /// What our packages need.
-    pub before: Vec<PackageFile>,
+    pub dependencies: Vec<PackageFile>,
     /// The recipe's `packages`, which may need ours.
-    pub after: Vec<PackageFile>,
+    pub user_packages: Vec<PackageFile>,
     pub sysroot: Vec<PackageFile>,
-    /// As [`Stack::warnings`].
+    /// As [`Selection::warnings`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<RequestError>,
     /// What the request needs, and apt or dnf found under another name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub provided: Vec<Relation>,
+    pub provided: Vec<Dependency>,
 }
 
 /// An image for the builder's own architecture, and packages to unpack over it.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::component::Component;
 use crate::download::Download;
-use crate::package::{Family, PackageFile, Record};
+use crate::package::{Family, PackageFile, PackageMetadata};
 use crate::packaging;
 use crate::version::Version;
 
@@ -21,7 +21,7 @@ pub struct Build {
 
 impl Build {
     /// What a package database will say about each shipped package.
-    pub fn records(&self, family: Family) -> Vec<Record> {
+    pub fn records(&self, family: Family) -> Vec<PackageMetadata> {
         let cuda = self.cuda.as_ref().map(|cuda| &cuda.version);
         packaging::records(self.component, &self.version, &self.packages, cuda, family)
     }
@@ -32,7 +32,7 @@ pub struct CudaSysroot {
     pub version: Version,
     pub files: Vec<PackageFile>,
     /// The files are rpms, whatever the base's family.
-    pub borrowed: bool,
+    pub converted_from_rpm: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -42,5 +42,5 @@ pub struct Prebuilt {
     /// One package, or an archive of several.
     pub asset: Download,
     /// What we make of it.
-    pub packages: Vec<Record>,
+    pub packages: Vec<PackageMetadata>,
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::arch::Arch;
 use crate::component::Component;
-use crate::problem::{Problem, listed};
-use crate::version::{Version, Wanted};
+use crate::request_error::{RequestError, listed};
+use crate::version::{Version, VersionReq};
 
 pub type Existing = BTreeMap<Arch, BTreeSet<Version>>;
 
@@ -17,10 +17,10 @@ pub fn everywhere(existing: &Existing) -> BTreeSet<Version> {
 /// The newest wanted version that every platform has. `condition` says what narrowed the lists.
 pub fn agree(
     component: Component,
-    wanted: &Wanted,
+    wanted: &VersionReq,
     existing: &Existing,
     condition: &str,
-) -> Result<Version, Problem> {
+) -> Result<Version, RequestError> {
     let everywhere = everywhere(existing);
     if let Some(version) = everywhere.iter().rfind(|version| wanted.accepts(version)) {
         return Ok(version.clone());
@@ -41,5 +41,5 @@ pub fn agree(
             listed(lacking.iter().map(|(arch, _)| arch))
         )
     };
-    Err(Problem::new(component, message))
+    Err(RequestError::new(component, message))
 }

@@ -3,20 +3,20 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::vendor::Root;
+use super::choice::Root;
 use crate::catalog::CATALOG;
-use crate::nvidia::cuda::Release;
-use crate::package::{Available, Record, Relation, Requirement};
-use crate::problem::{Key, Problem};
-use crate::resolution::VendorPackage;
+use crate::nvidia::cuda::CudaRelease;
+use crate::package::{Alternatives, Dependency, IndexEntry, PackageMetadata};
+use crate::request_error::{Key, RequestError};
+use crate::resolution::NvidiaPackage;
 
 /// Each package comes after its dependencies. What the base has at the right version is left out,
 /// and so is what NVIDIA does not have.
 pub fn close<'a>(
     roots: &[Root<'a>],
-    release: &Release<'a>,
-    installed: &[Record],
-) -> Result<Vec<(VendorPackage, Record)>, Problem> {
+    release: &CudaRelease<'a>,
+    installed: &[PackageMetadata],
+) -> Result<Vec<(NvidiaPackage, PackageMetadata)>, RequestError> {
     let chosen = roots.iter().map(|root| (root.package.record.name.as_str(), root.package)).collect();
     let mut walk = Walk { release, installed, chosen, visited: HashSet::new(), ordered: Vec::new() };
     roots.iter().try_for_each(|root| walk.visit(root.package, root))?;
@@ -24,15 +24,15 @@ pub fn close<'a>(
 }
 
 struct Walk<'a, 'b> {
-    release: &'b Release<'a>,
-    installed: &'b [Record],
-    chosen: HashMap<&'a str, &'a Available>,
+    release: &'b CudaRelease<'a>,
+    installed: &'b [PackageMetadata],
+    chosen: HashMap<&'a str, &'a IndexEntry>,
     visited: HashSet<&'a str>,
-    ordered: Vec<(VendorPackage, Record)>,
+    ordered: Vec<(NvidiaPackage, PackageMetadata)>,
 }
 
 impl<'a> Walk<'a, '_> {
-    fn visit(&mut self, package: &'a Available, root: &Root) -> Result<(), Problem> {
+    fn visit(&mut self, package: &'a IndexEntry, root: &Root) -> Result<(), RequestError> {
         let record = &package.record;
         let is_installed =
             self.installed.iter().any(|have| have.name == record.name && have.version == record.version);
@@ -40,7 +40,7 @@ impl<'a> Walk<'a, '_> {
             return Ok(());
         }
         let problem = |message| {
-            Problem::new(
+            RequestError::new(
                 root.component.map_or_else(|| Key::Package(root.package.record.name.clone()), Into::into),
                 message,
             )
@@ -55,7 +55,7 @@ impl<'a> Walk<'a, '_> {
             let Some(dependency) = self.meet(requirement) else { continue };
             let earlier = *self.chosen.entry(&dependency.record.name).or_insert(dependency);
             if earlier.record.version != dependency.record.version {
-                let Record { name, version, .. } = &earlier.record;
+                let PackageMetadata { name, version, .. } = &earlier.record;
                 return Err(problem(format!(
                     "{} needs {requirement}, but the image gets {name} {version}",
                     record.name
@@ -64,10 +64,10 @@ impl<'a> Walk<'a, '_> {
             self.visit(dependency, root)?;
         }
         self.ordered.push((
-            VendorPackage {
+            NvidiaPackage {
                 component: root.component,
                 file: package.file().map_err(problem)?,
-                borrowed: package.borrowed.then(|| record.clone()),
+                converted_from_rpm: package.converted_from_rpm.then(|| record.clone()),
             },
             record.clone(),
         ));
@@ -75,9 +75,10 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// NVIDIA's package for a requirement, unless the base or the distro is to meet it.
-    fn meet(&self, Requirement(alternatives): &Requirement) -> Option<&'a Available> {
+    fn meet(&self, Alternatives(alternatives): &Alternatives) -> Option<&'a IndexEntry> {
         let family = self.release.repository.family;
-        let meets = |record: &Record| alternatives.iter().any(|wanted| record.satisfies(wanted, family));
+        let meets =
+            |record: &PackageMetadata| alternatives.iter().any(|wanted| record.satisfies(wanted, family));
         let chosen = self.chosen.values().filter(|package| meets(&package.record));
         if let Some(package) = chosen.min_by_key(|package| &package.record.name) {
             return Some(package);
@@ -85,10 +86,11 @@ impl<'a> Walk<'a, '_> {
         if self.installed.iter().any(meets) {
             return None;
         }
-        let find = |wanted: &Relation| self.release.choose(wanted).or_else(|| self.release.provider(wanted));
+        let find =
+            |wanted: &Dependency| self.release.choose(wanted).or_else(|| self.release.provider(wanted));
         // Where a driver is only one of the alternatives, the others are tried.
         let is_driver =
-            |wanted: &&Relation| alternatives.len() > 1 && CATALOG.nvidia.drivers.matches(&wanted.name);
+            |wanted: &&Dependency| alternatives.len() > 1 && CATALOG.nvidia.drivers.matches(&wanted.name);
         alternatives.iter().filter(|wanted| !is_driver(wanted)).find_map(find)
     }
 }

@@ -10,16 +10,16 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::agreement::everywhere;
-use super::start::Start;
-use super::vendor::Choice;
+use super::choice::Choice;
+use super::start::BaseState;
 use crate::arch::Arch;
 use crate::component::Component;
 use crate::nvidia::{cuda, hardware};
 use crate::package::Family;
-use crate::problem::{Problem, listed};
-use crate::request::Contents;
+use crate::request::Requirements;
+use crate::request_error::{RequestError, listed};
 use crate::resolution::DistroFiles;
-use crate::version::{Version, Wanted};
+use crate::version::{Version, VersionReq};
 
 /// The libraries that exist depend on the CUDA release, so that is settled first.
 pub fn rounds() -> [Vec<Component>; 2] {
@@ -41,7 +41,7 @@ pub type Possibilities = BTreeMap<Component, Possible>;
 pub struct Party<'a> {
     /// What messages call it.
     pub name: &'a str,
-    pub contents: &'a Contents,
+    pub requirements: &'a Requirements,
     pub possible: &'a Possibilities,
 }
 
@@ -49,7 +49,7 @@ pub struct Party<'a> {
 pub struct Disagreement {
     /// The place of the party whose line is to blame.
     pub party: usize,
-    pub problem: Problem,
+    pub problem: RequestError,
 }
 
 impl Possible {
@@ -63,8 +63,8 @@ impl Possible {
 
 impl Party<'_> {
     /// Parties for which this is the same get the same version.
-    fn way_of_asking(&self, component: Component) -> Option<(&Wanted, Option<&Version>)> {
-        let wanted = &self.contents.components.get(&component)?.version;
+    fn way_of_asking(&self, component: Component) -> Option<(&VersionReq, Option<&Version>)> {
+        let wanted = &self.requirements.components.get(&component)?.version;
         let cuda = self.possible.get(&Component::CUDA).and_then(Possible::taken);
         if component.takes_any_of_base(wanted)
             && matches!(self.possible.get(&component), Some(Possible::Held(_)))
@@ -75,49 +75,54 @@ impl Party<'_> {
     }
 
     /// Its contents with every version written out, so that a later index moves no other.
-    fn taking(&self, agreed: &BTreeMap<Component, Version>) -> Contents {
-        let mut contents = self.contents.clone();
-        for (component, request) in &mut contents.components {
+    fn taking(&self, agreed: &BTreeMap<Component, Version>) -> Requirements {
+        let mut requirements = self.requirements.clone();
+        for (component, request) in &mut requirements.components {
             let Some(offered @ Possible::Offered(_)) = self.possible.get(component) else { continue };
             // Another CUDA has other libraries.
             let own = offered.taken().filter(|_| !agreed.contains_key(&Component::CUDA));
             if let Some(version) = agreed.get(component).or(own) {
-                request.version = Wanted::Prefix(version.clone());
+                request.version = VersionReq::Prefix(version.clone());
             }
         }
-        contents
+        requirements
     }
 }
 
-fn held(component: Component, starts: &BTreeMap<Arch, Start>) -> Option<&Version> {
-    starts.values().find_map(|start| start.holds.get(&component))
+fn held(component: Component, base_states: &BTreeMap<Arch, BaseState>) -> Option<&Version> {
+    base_states.values().find_map(|start| start.holds.get(&component))
 }
 
 /// A library that the base has on some platforms only is wanted in that version on the others.
-pub fn following_bases(contents: &Contents, starts: &BTreeMap<Arch, Start>) -> Contents {
-    let mut contents = contents.clone();
+pub fn following_bases(requirements: &Requirements, base_states: &BTreeMap<Arch, BaseState>) -> Requirements {
+    let mut requirements = requirements.clone();
     for (library, _) in Component::libraries() {
-        let is_lacking = starts.values().any(|start| !start.holds.contains_key(&library));
-        if let Some((request, held)) = contents.components.get_mut(&library).zip(held(library, starts))
+        let is_lacking = base_states.values().any(|start| !start.holds.contains_key(&library));
+        if let Some((request, held)) =
+            requirements.components.get_mut(&library).zip(held(library, base_states))
             && is_lacking
             && request.version.accepts(held)
         {
-            request.version = Wanted::Prefix(held.clone());
+            request.version = VersionReq::Prefix(held.clone());
         }
     }
-    contents
+    requirements
 }
 
 /// What `choice` took of NVIDIA's components, and what else it could have.
-pub fn possibilities(contents: &Contents, starts: &BTreeMap<Arch, Start>, choice: &Choice) -> Possibilities {
+pub fn possibilities(
+    requirements: &Requirements,
+    base_states: &BTreeMap<Arch, BaseState>,
+    choice: &Choice,
+) -> Possibilities {
     let mut possible = Possibilities::new();
     if let Some(release) = choice.releases.values().next() {
-        let of_cuda = match contents.components.get(&Component::CUDA) {
-            Some(request) if held(Component::CUDA, starts).is_none() => {
+        let of_cuda = match requirements.components.get(&Component::CUDA) {
+            Some(request) if held(Component::CUDA, base_states).is_none() => {
                 let existing =
                     choice.releases.iter().map(|(&arch, it)| (arch, cuda::releases(it.repository)));
                 let suits = |version: &Version| {
-                    request.version.accepts(version) && hardware::check(contents, version).is_ok()
+                    request.version.accepts(version) && hardware::check(requirements, version).is_ok()
                 };
                 Possible::Offered(everywhere(&existing.collect()).into_iter().rev().filter(suits).collect())
             }
@@ -127,14 +132,17 @@ pub fn possibilities(contents: &Contents, starts: &BTreeMap<Arch, Start>, choice
     }
     for (library, _) in Component::libraries() {
         let offered = choice.libraries.get(&library).map(|chosen| Possible::Offered(chosen.ranked.clone()));
-        let of_library = held(library, starts).cloned().map(Possible::Held).or(offered);
+        let of_library = held(library, base_states).cloned().map(Possible::Held).or(offered);
         possible.extend(of_library.map(|versions| (library, versions)));
     }
     possible
 }
 
 /// For each party that has to give way on one of `components`, the contents to resolve in place of its own.
-pub fn settle(components: &[Component], parties: &[Party]) -> Result<Vec<Option<Contents>>, Disagreement> {
+pub fn settle(
+    components: &[Component],
+    parties: &[Party],
+) -> Result<Vec<Option<Requirements>>, Disagreement> {
     let concession = |(place, party): (usize, &Party)| {
         let mut agreed = BTreeMap::new();
         for &component in components {
@@ -154,7 +162,7 @@ fn common_version<'a>(
     component: Component,
     party: &Party<'a>,
     parties: &[Party],
-) -> Result<Option<&'a Version>, Problem> {
+) -> Result<Option<&'a Version>, RequestError> {
     let (Some(way), Some(Possible::Offered(own))) =
         (party.way_of_asking(component), party.possible.get(&component))
     else {
@@ -162,15 +170,15 @@ fn common_version<'a>(
     };
     let alike = parties.iter().filter(|other| other.way_of_asking(component) == Some(way));
     let alike = alike.filter_map(|other| Some((other.name, other.possible.get(&component)?))).collect_vec();
-    let (mut held, mut offers) = (Vec::new(), Vec::new());
+    let (mut held, mut candidates) = (Vec::new(), Vec::new());
     for (_, possible) in &alike {
         match possible {
             Possible::Held(version) => held.push(version),
-            Possible::Offered(versions) => offers.push(versions),
+            Possible::Offered(versions) => candidates.push(versions),
         }
     }
     let worst_rank = |version: &Version| {
-        let mut ranks = offers.iter().map(|versions| versions.iter().position(|other| other == version));
+        let mut ranks = candidates.iter().map(|versions| versions.iter().position(|other| other == version));
         ranks.fold_options(0, usize::max)
     };
     let ranked = own.iter().filter(|version| suits_the_bases(version, &held));
@@ -186,7 +194,7 @@ pub fn suits_the_bases(version: &Version, held: &[&Version]) -> bool {
     held.is_empty() || held.iter().any(|held| version.starts_with(held))
 }
 
-fn no_common_version(component: Component, wanted: &Wanted, alike: &[(&str, &Possible)]) -> Problem {
+fn no_common_version(component: Component, wanted: &VersionReq, alike: &[(&str, &Possible)]) -> RequestError {
     let mut lists = alike.iter().map(|(name, possible)| match possible {
         Possible::Held(version) => format!("the base of {name} has {version}"),
         Possible::Offered(versions) => format!("{name} can have {}", listed(versions.iter().sorted())),
@@ -196,7 +204,7 @@ fn no_common_version(component: Component, wanted: &Wanted, alike: &[(&str, &Pos
          If they are meant to differ, give each its own version",
         lists.join("; ")
     );
-    Problem::new(component, message)
+    RequestError::new(component, message)
 }
 
 /// Whether listings from one distro have different versions of a component, as those of two days may.
@@ -208,7 +216,9 @@ pub fn differs_in_distro<'a>(
     let mut versions = BTreeMap::<_, BTreeSet<_>>::new();
     for (family, files) in listings {
         let runtime = packages.runtime.get(family).0.iter().flat_map(|any| &any.0);
-        for file in runtime.filter_map(|wanted| files.before.iter().find(|file| file.name == wanted.name)) {
+        for file in
+            runtime.filter_map(|wanted| files.dependencies.iter().find(|file| file.name == wanted.name))
+        {
             versions.entry(&file.name).or_default().insert(file.version.upstream());
         }
     }

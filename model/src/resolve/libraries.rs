@@ -7,80 +7,109 @@ use itertools::Itertools;
 use super::agreement::{Existing, agree, everywhere};
 use crate::arch::Arch;
 use crate::component::Component;
-use crate::nvidia::cuda::Release;
-use crate::nvidia::library::Offer;
-use crate::nvidia::repository::Fit;
+use crate::nvidia::cuda::CudaRelease;
+use crate::nvidia::library::Candidate;
+use crate::nvidia::repository::CudaMatch;
 use crate::nvidia::{hardware, library};
-use crate::problem::{Problem, listed};
-use crate::request::Contents;
-use crate::version::{Version, Wanted};
+use crate::request::Requirements;
+use crate::request_error::{RequestError, listed};
+use crate::version::{Version, VersionReq};
 
-pub fn offers(component: Component, release: &Release) -> Vec<Offer> {
-    component.library().map(|definition| library::offers(definition, release)).unwrap_or_default()
+pub fn candidates(component: Component, release: &CudaRelease) -> Vec<Candidate> {
+    component.library().map(|definition| library::candidates(definition, release)).unwrap_or_default()
 }
 
 /// One version for all platforms, and each platform's build of it.
 pub struct Chosen {
     pub version: Version,
-    pub builds: BTreeMap<Arch, Offer>,
-    pub warning: Option<Problem>,
+    pub builds: BTreeMap<Arch, Candidate>,
+    pub warning: Option<RequestError>,
     /// Every version that would have done, in the order of preference.
     pub ranked: Vec<Version>,
 }
 
-type Offers = BTreeMap<Arch, Vec<Offer>>;
+type Candidates = BTreeMap<Arch, Vec<Candidate>>;
 
 /// Of the builds that the hardware can run, the one made for the nearest CUDA release, then the newest.
 ///
 /// Nearness comes first because NVIDIA goes on building for old releases, whose builds lack code for newer GPUs.
 pub fn choose(
     library: Component,
-    contents: &Contents,
+    requirements: &Requirements,
     cuda: &Version,
-    releases: &BTreeMap<Arch, Release>,
-) -> Result<Chosen, Problem> {
-    let wanted = &contents.components[&library].version;
-    let all: Offers = releases.iter().map(|(&arch, release)| (arch, offers(library, release))).collect();
+    releases: &BTreeMap<Arch, CudaRelease>,
+) -> Result<Chosen, RequestError> {
+    let wanted = &requirements.components[&library].version;
+    let all: Candidates =
+        releases.iter().map(|(&arch, release)| (arch, candidates(library, release))).collect();
     let for_any_hardware = nearest(library, wanted, cuda, &all)?;
-    let obstacle = |offer: &Offer| {
-        hardware::check_library(contents, library, &offer.version, offer.build.cuda_tag().as_ref(), cuda)
-            .err()
+    let obstacle = |candidate: &Candidate| {
+        hardware::check_library(
+            requirements,
+            library,
+            &candidate.version,
+            candidate.build.cuda_tag().as_ref(),
+            cuda,
+        )
+        .err()
     };
     let mut runnable = all;
-    runnable.values_mut().for_each(|offers| offers.retain(|offer| obstacle(offer).is_none()));
+    runnable.values_mut().for_each(|candidates| candidates.retain(|candidate| obstacle(candidate).is_none()));
 
     let mut chosen = nearest(library, wanted, cuda, &runnable).map_err(|refusal| {
         let Some(obstacle) = for_any_hardware.builds.values().find_map(obstacle) else { return refusal };
-        let suitable = listed(everywhere(&versions(&runnable, Fit::WORST)));
+        let suitable = listed(everywhere(&versions(&runnable, CudaMatch::WORST)));
         let message = format!("{}. Versions of {library} that would do: {suitable}", obstacle.message);
-        Problem { message, ..obstacle }
+        RequestError { message, ..obstacle }
     })?;
-    chosen.warning = chosen.builds.values().find_map(|offer| {
-        hardware::later_build_warning(contents, library, &offer.version, &offer.build.cuda_tag()?, cuda)
+    chosen.warning = chosen.builds.values().find_map(|candidate| {
+        hardware::later_build_warning(
+            requirements,
+            library,
+            &candidate.version,
+            &candidate.build.cuda_tag()?,
+            cuda,
+        )
     });
     Ok(chosen)
 }
 
-fn nearest(library: Component, wanted: &Wanted, cuda: &Version, offers: &Offers) -> Result<Chosen, Problem> {
-    let fits: BTreeSet<Fit> = offers.values().flatten().map(|offer| offer.fit).collect();
-    let newest_first = |least| everywhere(&versions(offers, least)).into_iter().rev();
+fn nearest(
+    library: Component,
+    wanted: &VersionReq,
+    cuda: &Version,
+    candidates: &Candidates,
+) -> Result<Chosen, RequestError> {
+    let fits: BTreeSet<CudaMatch> = candidates.values().flatten().map(|candidate| candidate.fit).collect();
+    let newest_first = |least| everywhere(&versions(candidates, least)).into_iter().rev();
     let ranked = fits.into_iter().rev().flat_map(newest_first).filter(|version| wanted.accepts(version));
     let ranked = ranked.unique().collect_vec();
     let version = match ranked.first() {
         Some(version) => version.clone(),
-        None => agree(library, wanted, &versions(offers, Fit::WORST), &format!(" for CUDA {cuda}"))?,
+        None => {
+            agree(library, wanted, &versions(candidates, CudaMatch::WORST), &format!(" for CUDA {cuda}"))?
+        }
     };
-    let best = |offers: &[Offer]| {
-        offers.iter().filter(|offer| offer.version == version).max_by_key(|offer| offer.fit).cloned()
+    let best = |candidates: &[Candidate]| {
+        candidates
+            .iter()
+            .filter(|candidate| candidate.version == version)
+            .max_by_key(|candidate| candidate.fit)
+            .cloned()
     };
-    let builds = offers.iter().filter_map(|(&arch, offers)| Some((arch, best(offers)?))).collect();
+    let builds =
+        candidates.iter().filter_map(|(&arch, candidates)| Some((arch, best(candidates)?))).collect();
     Ok(Chosen { version, builds, warning: None, ranked })
 }
 
 /// Those with a build that fits at least this well.
-fn versions(offers: &Offers, least: Fit) -> Existing {
-    let fitting = |offers: &[Offer]| {
-        offers.iter().filter(|offer| offer.fit >= least).map(|offer| offer.version.clone()).collect_vec()
+fn versions(candidates: &Candidates, least: CudaMatch) -> Existing {
+    let fitting = |candidates: &[Candidate]| {
+        candidates
+            .iter()
+            .filter(|candidate| candidate.fit >= least)
+            .map(|candidate| candidate.version.clone())
+            .collect_vec()
     };
-    offers.iter().map(|(&arch, offers)| (arch, BTreeSet::from_iter(fitting(offers)))).collect()
+    candidates.iter().map(|(&arch, candidates)| (arch, BTreeSet::from_iter(fitting(candidates)))).collect()
 }

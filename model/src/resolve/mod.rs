@@ -1,12 +1,12 @@
 //! The choices that resolving makes from indexes which are already read.
 
 pub mod agreement;
+pub mod choice;
 pub mod closure;
 pub mod consensus;
 pub mod libraries;
 mod start;
 #[cfg(test)]
 mod tests;
-pub mod vendor;
 
-pub use self::start::Start;
+pub use self::start::BaseState;

@@ -8,7 +8,7 @@ use crate::tags::Rebuild;
 
 /// What a platform's build starts from, beyond the mounted files.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Start {
+pub struct BaseState {
     /// The components that the base says it has, or will have once it is rebuilt.
     pub holds: Versions,
     pub rebuild: Option<Rebuild>,

@@ -4,7 +4,7 @@ use super::catalog::{CATALOG, Rule};
 use super::coverage::Origin;
 use super::rebuild::{Extraction, LooseFile, Rebuild};
 use super::values::Values;
-use crate::package::{Family, Relation, VendorRepository};
+use crate::package::{Dependency, Family, NvidiaRepository};
 
 /// Marks an image as ours, and names the tag that it stands in for.
 const REBUILD_LABEL: &str = "io.gpufile.rebuild-of";
@@ -16,7 +16,7 @@ const KEYRING: &str = "cuda-keyring";
 pub fn assemble(origin: &Origin) -> Result<Rebuild, String> {
     let (pattern, source) = match origin {
         Origin::Recorded(image) => (image, image),
-        Origin::Borrowed { pattern, lender } => (pattern, lender),
+        Origin::ConvertedFromRpm { pattern, fallback_distro } => (pattern, fallback_distro),
     };
     let values = Values::of(source);
     let rules = CATALOG.rules.iter().filter(|line| {
@@ -58,7 +58,7 @@ fn apply(rule: &Rule, values: &Values, rebuild: &mut Rebuild) -> Result<(), Stri
         Rule::From(_) => {}
         Rule::Env(name, value) => rebuild.env.extend([(name.to_string(), fill(value)?)]),
         Rule::Label(name, value) => rebuild.labels.extend([(name.to_string(), fill(value)?)]),
-        Rule::Repository { path, key, file } => rebuild.repositories.push(VendorRepository {
+        Rule::Repository { path, key, file } => rebuild.repositories.push(NvidiaRepository {
             url: format!("{DOWNLOADS}{}", fill(path)?),
             key: fill(key)?,
             file: fill(file)?,
@@ -67,8 +67,8 @@ fn apply(rule: &Rule, values: &Values, rebuild: &mut Rebuild) -> Result<(), Stri
             let name = fill(name)?;
             rebuild.packages.retain(|earlier| earlier.name != name);
             rebuild.packages.push(match version {
-                Some(version) => Relation::exactly(name, fill(version)?.as_str().into()),
-                None => Relation::any(name),
+                Some(version) => Dependency::exactly(name, fill(version)?.as_str().into()),
+                None => Dependency::any(name),
             });
         }
         Rule::Download(path) => {

@@ -16,11 +16,11 @@ const ARCHES: [Arch; 3] = [Arch::Amd64, Arch::Arm64, Arch::Ppc64le];
 pub enum Origin {
     Recorded(Image),
     /// A tag on a platform that it never had.
-    Borrowed {
+    ConvertedFromRpm {
         /// Gives the names and paths.
         pattern: Image,
         /// Gives the versions, the architecture and the packages.
-        lender: Image,
+        fallback_distro: Image,
     },
 }
 
@@ -30,9 +30,10 @@ pub fn origin(tag: &Tag, arch: Arch) -> Option<Origin> {
         return Some(Origin::Recorded(image));
     }
     let distro = applying(&CATALOG.lenders, &image).last()?.to_string();
-    let lender = Image { tag: Tag { distro, ..tag.clone() }, arch };
+    let fallback_distro = Image { tag: Tag { distro, ..tag.clone() }, arch };
     let pattern = Image { arch: Arch::Amd64, ..image };
-    (is_recorded(&pattern) && is_recorded(&lender)).then_some(Origin::Borrowed { pattern, lender })
+    (is_recorded(&pattern) && is_recorded(&fallback_distro))
+        .then_some(Origin::ConvertedFromRpm { pattern, fallback_distro })
 }
 
 pub fn platforms(tag: &Tag) -> BTreeSet<Arch> {

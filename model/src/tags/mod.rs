@@ -27,7 +27,7 @@ use self::tag::Tag;
 use self::values::Values;
 use crate::arch::Arch;
 use crate::flavor::Flavor;
-use crate::problem::listed;
+use crate::request_error::listed;
 
 /// What `image` holds on `arch`, or why it cannot be rebuilt and which tags can.
 ///
@@ -43,7 +43,7 @@ pub fn rebuild(image: &ImageName, arch: Arch) -> Option<Result<Rebuild, String>>
     let tag = spell_out(written, arch, single_platform.is_some());
     Some(match tag.as_ref().and_then(|tag| coverage::origin(tag, arch)) {
         Some(origin) => assemble::assemble(&origin)
-            .map_err(|mistake| refusal(&format!("gpufile's catalog is at fault: {mistake}"))),
+            .map_err(|diagnostic| refusal(&format!("gpufile's catalog is at fault: {diagnostic}"))),
         None => {
             let nearest = nearest::nearest(written, tag.as_ref(), arch);
             let nearest = listed(nearest.iter().map(|tag| format!("`{tag}`")));

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::flavor::Flavor;
-use crate::package::{Relation, VendorRepository};
+use crate::package::{Dependency, NvidiaRepository};
 use crate::version::Version;
 
 /// One tag on one platform, with its parents folded in and upstream's defects repaired.
@@ -24,8 +24,8 @@ pub struct Rebuild {
     pub env: IndexMap<String, String>,
     pub labels: BTreeMap<String, String>,
     /// From NVIDIA's repositories where they have the name, otherwise from the distro.
-    pub packages: Vec<Relation>,
-    pub repositories: Vec<VendorRepository>,
+    pub packages: Vec<Dependency>,
+    pub repositories: Vec<NvidiaRepository>,
     /// Files that no index lists. A package among them is in `packages` too.
     pub downloads: Vec<LooseFile>,
     /// The folders in each file of `/etc/ld.so.conf.d`.

@@ -127,7 +127,7 @@ mod names {
     }
 }
 
-mod repairs {
+mod source_overrides {
     use super::*;
     use crate::arch::Arch::{Amd64, Ppc64le};
 

@@ -39,7 +39,7 @@ impl Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&without_logins(&without_userinfo(self)))
+        f.write_str(&redact(&without_userinfo(self)))
     }
 }
 
@@ -103,7 +103,7 @@ pub fn shown(url: &str) -> String {
 }
 
 /// Text for people to read, without the credentials of any address in it.
-pub fn without_logins(text: &str) -> String {
+pub fn redact(text: &str) -> String {
     let text = Tokens::of_step().scrubbed(text);
     let mut pieces = text.split("://");
     let start = pieces.next().unwrap_or_default().to_owned();
@@ -164,7 +164,7 @@ mod tests {
                 "for https://a/b?sig=***: 403 (https://d?e=***)",
             ),
         ] {
-            assert_eq!([without_logins(text), without_logins(printed)], [printed, printed]);
+            assert_eq!([redact(text), redact(printed)], [printed, printed]);
         }
     }
 }

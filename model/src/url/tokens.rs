@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use itertools::Itertools;
 
 use super::credentials::{PLACEHOLDER, suspects};
-use super::{without_logins, without_userinfo};
+use super::{redact, without_userinfo};
 
 pub(super) const END_OF_STAND_IN: &str = "-of-base";
 
@@ -85,7 +85,7 @@ fn split_server(url: &str) -> (&str, &str) {
 pub fn may_hold_credentials(text: &str) -> bool {
     let mut addresses = text.split_whitespace().filter(|word| word.contains("://"));
     text.contains("password")
-        || without_logins(text) != text
+        || redact(text) != text
         || addresses.any(|address| suspects(address).next().is_some())
 }
 

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 
 use gpufile_model::secret::{NETRC, PRIVATE_CA};
 use gpufile_model::url::credentials::PLACEHOLDER;
-use gpufile_model::url::{Address, without_logins};
+use gpufile_model::url::{Address, redact};
 use gpufile_oci::Digest;
 
 use super::in_image::is_in_image;
@@ -44,7 +44,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(
             self,
             Self::Transfer(_) | Self::NoSuchHost(_) | Self::WebPage | Self::Status(408 | 429 | 500..)
@@ -53,7 +53,7 @@ impl Cause {
 
     /// As [`FetchError::lasts`].
     pub fn status_lasts(status: u16) -> bool {
-        !matches!(status, 401 | 407) && !Self::Status(status).may_pass()
+        !matches!(status, 401 | 407) && !Self::Status(status).is_transient()
     }
 
     pub fn is_no_such_host(error: &str) -> bool {
@@ -63,13 +63,13 @@ impl Cause {
     /// `advice` is added if the server could not be reached at all.
     pub(super) fn of(error: &ureq::Error, advice: impl FnOnce() -> String) -> Self {
         use ureq::Error;
-        let text = without_logins(&match error {
+        let text = redact(&match error {
             Error::Io(error) => error.to_string(),
             other => other.to_string(),
         });
         match error {
             Error::RequireHttpsOnly(target) => {
-                Self::Refused(format!("it redirects to {}, away from HTTPS", without_logins(target)))
+                Self::Refused(format!("it redirects to {}, away from HTTPS", redact(target)))
             }
             Error::Http(_) | Error::BadUri(_) | Error::TooManyRedirects => Self::Refused(text),
             // rustls reports through an I/O error, whose text is all there is to go by.

@@ -44,7 +44,7 @@ impl Fetcher {
         let proxies = proxy_variables()?;
         let variable = |name: &str| proxies.get(name).cloned().or_else(|| std::env::var(name).ok());
         Ok(Self {
-            client: http::Client::new(site, http::PATIENCE, variable)?,
+            client: http::Client::new(site, http::READ_TIMEOUT, variable)?,
             mirrors: Mirrors::from_ftp_proxy(&std::env::var("ftp_proxy").unwrap_or_default())?
                 .before(site.mirror_rules()?),
             logins,

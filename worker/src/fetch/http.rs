@@ -20,7 +20,7 @@ use super::{proxy, retry, trust};
 /// Attempts in a row that may fail without getting further.
 const ATTEMPTS: u32 = 5;
 /// How long a server may stay silent. A caching mirror may take in a whole file before it answers.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const READ_TIMEOUT: Duration = Duration::from_secs(60);
 /// For a file that has a checksum but no stated size.
 const MAX_PINNED_BYTES: u64 = 8 << 30;
 
@@ -50,7 +50,11 @@ pub struct Client {
 
 impl Client {
     /// `variable` reads the environment, for proxies.
-    pub fn new(site: &Site, patience: Duration, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+    pub fn new(
+        site: &Site,
+        read_timeout: Duration,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self> {
         let roots = trust::certificates(site)?;
         let roots = roots.iter().map(|pem| Certificate::from_der(pem.contents()).to_owned()).collect();
         let tls = TlsConfig::builder().root_certs(RootCerts::Specific(Arc::new(roots))).build();
@@ -62,9 +66,9 @@ impl Client {
                 .redirect_auth_headers(RedirectAuthHeaders::SameHost)
                 .http_status_as_error(false)
                 .user_agent("gpufile")
-                .timeout_connect(Some(patience / 2))
-                .timeout_per_write(Some(patience))
-                .timeout_per_read(Some(patience));
+                .timeout_connect(Some(read_timeout / 2))
+                .timeout_per_write(Some(read_timeout))
+                .timeout_per_read(Some(read_timeout));
             anyhow::Ok(config.build().into())
         };
         Ok(Self { plain: agent("http")?, secure: agent("https")? })
@@ -86,7 +90,7 @@ impl Client {
             failures += 1;
             // GitHub answers 403 to a client that it wants to slow down.
             let asked_pause = transfer.asked_pause.take();
-            if !(cause.may_pass() || asked_pause.is_some()) || failures == ATTEMPTS {
+            if !(cause.is_transient() || asked_pause.is_some()) || failures == ATTEMPTS {
                 return Err(route.failure(cause).into());
             }
             eprintln!("{route}: {cause}; trying again");

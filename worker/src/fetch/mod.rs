@@ -12,13 +12,13 @@ mod openpgp;
 mod proxy;
 mod retry;
 mod route;
-mod seal;
 mod signed;
 mod snapshots;
 #[cfg(test)]
 mod tests;
 mod trust;
 mod vendored;
+mod verified_cache;
 
 pub use self::cache::{checksum_of, forget_unused};
 pub use self::error::{Cause, FetchError};
@@ -29,7 +29,7 @@ pub use self::logins::Logins;
 pub use self::logins::{BaseLogins, Login, parse_netrc};
 pub use self::openpgp::{PublicKey, Signature};
 pub use self::proxy::{escaped_proxy, proxy_variables};
-pub use self::retry::{INDEX_PAUSES, rereading};
-pub use self::seal::with_sealed;
+pub use self::retry::{INDEX_PAUSES, retry_index};
 pub use self::signed::{SignedFolder, Signer, until_consistent};
 pub use self::trust::write_certificate_bundle;
+pub use self::verified_cache::with_verified_cache;

@@ -137,7 +137,7 @@ mod tests {
                 let parsed = proxy("http", &[("http_proxy", &address)]).unwrap().unwrap();
                 assert_eq!((parsed.host(), parsed.port(), parsed.password()), ("proxy", 1, Some(password)));
                 let quoted = format!("cannot use '{}'", escaped_proxy(&address));
-                assert_eq!(url::without_logins(&quoted), "cannot use 'http://proxy:1/'");
+                assert_eq!(url::redact(&quoted), "cannot use 'http://proxy:1/'");
             }
         }
     }

@@ -19,10 +19,13 @@ pub fn pause(failures: u32, asked_for: Option<Duration>) -> Duration {
 }
 
 /// A server that is being updated mixes an index's files from before and after.
-pub fn rereading<T>(read_index: impl Fn() -> Result<T>, may_pass: impl Fn(&Error) -> bool) -> Result<T> {
+pub fn retry_index<T>(
+    read_index: impl Fn() -> Result<T>,
+    is_transient: impl Fn(&Error) -> bool,
+) -> Result<T> {
     for pause in &INDEX_PAUSES[..REREADINGS] {
         match read_index() {
-            Err(error) if may_pass(&error) => eprintln!("{error:#}; reading the index again"),
+            Err(error) if is_transient(&error) => eprintln!("{error:#}; reading the index again"),
             outcome => return outcome,
         }
         std::thread::sleep(*pause);

@@ -8,14 +8,14 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use gpufile_model::fingerprint::Fingerprint;
 use gpufile_model::lists::Patterns;
-use gpufile_model::problem::listed;
+use gpufile_model::request_error::listed;
 use gpufile_model::site::Site;
 use gpufile_oci::Digest;
 use itertools::Itertools;
 
 use super::error::FetchError;
 use super::openpgp::{PublicKey, Signature};
-use super::retry::rereading;
+use super::retry::retry_index;
 use super::{Fetcher, openpgp};
 
 static PINNED: LazyLock<BTreeMap<Fingerprint, Patterns>> = LazyLock::new(|| {
@@ -152,7 +152,7 @@ pub fn until_consistent<T>(read_index: impl Fn() -> Result<T>) -> Result<T> {
     let disagrees = |error: &anyhow::Error| {
         error.is::<Disagreement>() || FetchError::is_other_file(error) || FetchError::is_missing(error)
     };
-    rereading(read_index, disagrees).map_err(|error| match disagrees(&error) {
+    retry_index(read_index, disagrees).map_err(|error| match disagrees(&error) {
         true => error.context("the repository is being updated, or has been tampered with"),
         false => error,
     })

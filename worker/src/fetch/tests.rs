@@ -59,7 +59,7 @@ fn ok(body: &str) -> String {
 
 /// One that takes nothing from this machine's environment.
 fn fetcher(cache: &Path) -> Fetcher {
-    let client = http::Client::new(&Site::default(), http::PATIENCE, |_| None).unwrap();
+    let client = http::Client::new(&Site::default(), http::READ_TIMEOUT, |_| None).unwrap();
     Fetcher {
         client,
         mirrors: Mirrors::default(),

@@ -19,14 +19,14 @@ pub fn check_entry_count(count: usize) -> Result<()> {
 }
 
 /// What an archive has left to use. Sizes are taken from headers, so that nothing is written in vain.
-pub struct Allowance {
+pub struct ArchiveLimits {
     max_bytes: u64,
     bytes: u64,
     entries: usize,
     name_bytes: u64,
 }
 
-impl Allowance {
+impl ArchiveLimits {
     pub fn of_bytes(max_bytes: u64) -> Self {
         Self { max_bytes, bytes: 0, entries: 0, name_bytes: 0 }
     }

@@ -17,7 +17,7 @@ pub use self::entry::{Access, Attributes, Kind, Listed, Owner, Role, absolute, s
 pub use self::layout::read_layout;
 #[cfg(test)]
 pub use self::limits::MAX_ENTRIES;
-pub use self::limits::{Allowance, MAX_METADATA_BYTES, MAX_NAME_BYTES, check_entry_count};
+pub use self::limits::{ArchiveLimits, MAX_METADATA_BYTES, MAX_NAME_BYTES, check_entry_count};
 pub use self::links::{Root, under};
 pub use self::metadata::set_time;
 pub use self::tarball::{Member, check_whole_tar, read_tar, read_tar_file};

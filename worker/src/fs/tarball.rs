@@ -10,7 +10,7 @@ use tar::{EntryType, Header};
 
 use super::decompress::decompress;
 use super::entry::{Access, Attributes, Kind, special_file};
-use super::limits::Allowance;
+use super::limits::ArchiveLimits;
 
 /// For one entry's long names and PAX records, which the tar library would read whole at any size.
 const MAX_HEADER_BYTES: u64 = 64 << 10;
@@ -26,21 +26,21 @@ pub struct Member<'a> {
 
 pub fn read_tar(
     compressed: impl BufRead,
-    allowance: Allowance,
+    allowance: ArchiveLimits,
     visit: impl FnMut(Member) -> Result<()>,
 ) -> Result<()> {
     read_members(decompress(compressed)?, allowance, visit)
 }
 
 pub fn read_tar_file(file: &Path, visit: impl FnMut(Member) -> Result<()>) -> Result<()> {
-    read_tar(BufReader::new(File::open(file)?), Allowance::for_archive(file)?, visit)
+    read_tar(BufReader::new(File::open(file)?), ArchiveLimits::for_archive(file)?, visit)
 }
 
 /// For a file that no checksum vouches for: fails unless it is an archive to its last byte.
 pub fn check_whole_tar(file: &Path) -> Result<()> {
     let mut stream = decompress(BufReader::new(File::open(file)?))?;
     let mut is_empty = true;
-    read_members(&mut stream, Allowance::for_archive(file)?, |_| {
+    read_members(&mut stream, ArchiveLimits::for_archive(file)?, |_| {
         is_empty = false;
         Ok(())
     })?;
@@ -57,7 +57,7 @@ pub fn check_whole_tar(file: &Path) -> Result<()> {
 
 fn read_members(
     stream: impl Read,
-    mut allowance: Allowance,
+    mut allowance: ArchiveLimits,
     mut visit: impl FnMut(Member) -> Result<()>,
 ) -> Result<()> {
     let left = Cell::new(MAX_HEADER_BYTES);

@@ -15,7 +15,7 @@ use gpufile_model::layout::{Layout, PathFilter};
 
 use super::entry::{Attributes, Kind, Listed, Owner, Role, absolute};
 use super::filters::Patterns;
-use super::limits::Allowance;
+use super::limits::ArchiveLimits;
 use super::links::{resolve, under};
 use super::metadata;
 
@@ -37,12 +37,12 @@ struct Package {
     listing: Vec<Listed>,
     links: BTreeSet<PathBuf>,
     /// Counts parent directories too, which the archive's reader does not see.
-    allowance: Allowance,
+    allowance: ArchiveLimits,
 }
 
 impl Package {
     fn new() -> Self {
-        Self { listing: Vec::new(), links: BTreeSet::new(), allowance: Allowance::of_bytes(0) }
+        Self { listing: Vec::new(), links: BTreeSet::new(), allowance: ArchiveLimits::of_bytes(0) }
     }
 }
 

@@ -1,9 +1,9 @@
 use glob::Pattern;
 use gpufile_model::arch::Arch;
 use gpufile_model::component::Component;
-use gpufile_model::holds::{Verb, of_stack};
+use gpufile_model::holds::{Verb, of_selection};
 use gpufile_model::lock::Lock;
-use gpufile_model::resolution::Stack;
+use gpufile_model::resolution::Selection;
 
 use super::apt::PREFERENCES;
 use super::dnf::without_own_excludes;
@@ -31,30 +31,30 @@ fn microdnf_settings(holds: &Holds, settings: &str) -> String {
 }
 
 /// The stacks of the released lock.
-fn locked_stacks() -> Vec<Stack> {
+fn locked_selections() -> Vec<Selection> {
     let lock = Lock::parse("a.lock", include_bytes!("../../../model/src/lock/format-1.lock")).unwrap();
     let platform = Arch::Amd64.platform();
     let resolved = lock.entries.iter().filter_map(|entry| lock.resolved(&entry.pins, &platform).ok()?);
-    resolved.map(|resolved| resolved.stack).collect()
+    resolved.map(|resolved| resolved.selection).collect()
 }
 
 #[test]
 fn the_packages_that_a_lock_has_are_the_ones_held() {
-    let mut stacks = locked_stacks();
-    stacks.retain(|stack| !stack.vendor.is_empty());
-    assert!(!stacks.is_empty());
-    for mut stack in stacks {
+    let mut selections = locked_selections();
+    selections.retain(|selection| !selection.nvidia.is_empty());
+    assert!(!selections.is_empty());
+    for mut selection in selections {
         // As after resolving chose a later build, and the lock kept its own.
-        stack.setup.toolkit_builds.insert(stack.vendor[0].file.name.clone(), "99-1".into());
-        let rules = of_stack(&stack, Some(&"10.1.243".parse().unwrap())).with_inherited("");
+        selection.setup.toolkit_builds.insert(selection.nvidia[0].file.name.clone(), "99-1".into());
+        let rules = of_selection(&selection, Some(&"10.1.243".parse().unwrap())).with_inherited("");
         let versions = |name: &str| {
             let own = rules.iter().filter(|rule| rule.name == name && rule.is_exclusive());
             own.map(|rule| (rule.verb, rule.version.clone())).collect_vec()
         };
-        for file in stack.vendor.iter().map(|package| &package.file) {
+        for file in selection.nvidia.iter().map(|package| &package.file) {
             assert_eq!(versions(&file.name), [(Verb::Hold, file.version.to_string())], "{}", file.name);
         }
-        for name in stack.own_packages() {
+        for name in selection.own_packages() {
             assert!(
                 matches!(&versions(name)[..], [(Verb::Hold, version)] if version.ends_with("gpufile")),
                 "{name}"

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use gpufile_model::layout::Layout;
-use gpufile_model::package::{Family, OsRelease, Record};
-use gpufile_model::problem::{Key, Problem};
+use gpufile_model::package::{Family, OsRelease, PackageMetadata};
+use gpufile_model::request_error::{Key, RequestError};
 
 use super::inventory::{self, Installed};
 use super::{deb, rpm};
@@ -17,7 +17,7 @@ pub struct Base<'a> {
     pub os: OsRelease,
     pub family: Family,
     pub layout: Layout,
-    pub installed: Vec<Record>,
+    pub installed: Vec<PackageMetadata>,
 }
 
 impl<'a> Base<'a> {
@@ -25,7 +25,7 @@ impl<'a> Base<'a> {
         let root = Root(path);
         let os = read_os_release(root);
         let Some(family) = inventory::family(root, &os) else {
-            bail!(Problem::new(
+            bail!(RequestError::new(
                 Key::Base,
                 "the base has neither a dpkg nor an rpm database; build on Ubuntu, Debian or a RHEL-like image"
             ));
@@ -43,7 +43,7 @@ impl<'a> Base<'a> {
         self.family == Family::Rpm && rpm::database::omits_documentation(self.root)
     }
 
-    pub fn package(&self, name: &str) -> Option<&Record> {
+    pub fn package(&self, name: &str) -> Option<&PackageMetadata> {
         self.installed.iter().find(|record| record.name == name)
     }
 }

@@ -4,20 +4,20 @@ use std::path::Path;
 
 use anyhow::Result;
 use gpufile_model::arch::Arch;
-use gpufile_model::package::{Family, Query, Record};
+use gpufile_model::package::{Family, PackageMetadata, Query};
 use gpufile_model::shell::Script;
 use gpufile_model::site::Site;
 
 use super::index::Index;
+use super::manifest::{Manifest, Registration};
 use super::query::{self, Listing};
-use super::receipt::{Receipt, Registration};
 use super::{deb, rpm};
 use crate::fetch::{self, Fetcher, SignedFolder};
 use crate::fs::{Root, Tree};
 
 /// Files on their way into a package of ours.
-pub struct Parcel<'a> {
-    pub record: &'a Record,
+pub struct PackageSpec<'a> {
+    pub record: &'a PackageMetadata,
     /// Other packages that this one stands in for.
     pub replaces: &'a [String],
     pub license: &'a str,
@@ -54,19 +54,19 @@ pub fn answer(family: Family, query: &Query, base: Root, fetcher: &Fetcher, site
     }
 }
 
-/// Writes a package's files into `tree`. The rest comes back: a receipt, and a package that has
+/// Writes a package's files into `tree`. The rest comes back: a manifest, and a package that has
 /// all of the original's metadata but none of those files' contents.
-pub fn unpack(family: Family, package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
+pub fn unpack(family: Family, package: &Path, tree: &mut Tree) -> Result<(Manifest, Vec<u8>)> {
     match family {
         Family::Deb => deb::unpack::unpack(package, tree),
         Family::Rpm => rpm::unpack::unpack(package, tree),
     }
 }
 
-pub fn pack(family: Family, parcel: &Parcel) -> Result<Vec<u8>> {
+pub fn pack(family: Family, spec: &PackageSpec) -> Result<Vec<u8>> {
     match family {
-        Family::Deb => deb::pack::pack(parcel),
-        Family::Rpm => rpm::pack::pack(parcel),
+        Family::Deb => deb::pack::pack(spec),
+        Family::Rpm => rpm::pack::pack(spec),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What an image's package database says, whichever family it is of.
 
 use anyhow::{Context, Result};
-use gpufile_model::package::{Family, OsRelease, PackageVersion, Record};
+use gpufile_model::package::{Family, OsRelease, PackageMetadata, PackageVersion};
 
 pub use super::deb::database::files_with_optional_libraries;
 use super::{deb, rpm};
@@ -40,7 +40,7 @@ pub fn family(root: Root, os: &OsRelease) -> Option<Family> {
     }
 }
 
-pub fn records(root: Root, family: Family) -> Result<Vec<Record>> {
+pub fn records(root: Root, family: Family) -> Result<Vec<PackageMetadata>> {
     match family {
         Family::Deb => deb::database::installed(root),
         Family::Rpm => rpm::database::installed(&rpm::database::find(root).context(NO_RPM_DATABASE)?),
@@ -55,7 +55,7 @@ pub fn described(root: Root, family: Family) -> Result<Vec<Installed>> {
 }
 
 /// Of both databases. One that is absent or unreadable says nothing.
-pub fn installed(root: Root) -> Vec<Record> {
+pub fn installed(root: Root) -> Vec<PackageMetadata> {
     [Family::Deb, Family::Rpm]
         .into_iter()
         .flat_map(|family| records(root, family).unwrap_or_default())

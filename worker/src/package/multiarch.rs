@@ -1,7 +1,7 @@
 //! A base's packages for other architectures than its own. They go by `NAME:ARCH`, and stand in for nothing.
 
 use gpufile_model::arch::Arch;
-use gpufile_model::package::{Family, Record, is_foreign_namesake};
+use gpufile_model::package::{Family, PackageMetadata, is_foreign_namesake};
 
 use super::base::Base;
 
@@ -10,7 +10,7 @@ const ALWAYS_NATIVE: [&str; 3] = ["dpkg", "rpm", "bash"];
 const ANY_ARCHITECTURE: [&str; 3] = ["all", "noarch", ""];
 
 /// Each of `installed` comes with its architecture.
-pub(super) fn records(installed: Vec<(Record, String)>) -> Vec<Record> {
+pub(super) fn records(installed: Vec<(PackageMetadata, String)>) -> Vec<PackageMetadata> {
     let specific =
         installed.iter().filter(|(_, architecture)| !ANY_ARCHITECTURE.contains(&architecture.as_str()));
     let architecture_of = |name: &&str| specific.clone().find(|(record, _)| record.name == *name);
@@ -19,8 +19,12 @@ pub(super) fn records(installed: Vec<(Record, String)>) -> Vec<Record> {
         !ANY_ARCHITECTURE.contains(&architecture)
             && native.as_ref().is_some_and(|native| native != architecture)
     };
-    let named = |(record, architecture): (Record, String)| match is_foreign(&architecture) {
-        true => Record { name: format!("{}:{architecture}", record.name), provides: Vec::new(), ..record },
+    let named = |(record, architecture): (PackageMetadata, String)| match is_foreign(&architecture) {
+        true => PackageMetadata {
+            name: format!("{}:{architecture}", record.name),
+            provides: Vec::new(),
+            ..record
+        },
         false => record,
     };
     installed.into_iter().map(named).collect()
@@ -44,7 +48,7 @@ impl Base<'_> {
 
 #[cfg(test)]
 mod tests {
-    use gpufile_model::package::Relation;
+    use gpufile_model::package::Dependency;
 
     use super::*;
 
@@ -55,9 +59,14 @@ mod tests {
             (Family::Rpm, "rpm", ["x86_64", "i686", "noarch"]),
         ] {
             let installed = |(name, architecture): (&str, &str)| {
-                let provides = vec![Relation::any(format!("virtual-{name}"))];
+                let provides = vec![Dependency::any(format!("virtual-{name}"))];
                 (
-                    Record { name: name.into(), version: "1-1".into(), requires: Vec::new(), provides },
+                    PackageMetadata {
+                        name: name.into(),
+                        version: "1-1".into(),
+                        requires: Vec::new(),
+                        provides,
+                    },
                     architecture.into(),
                 )
             };
@@ -65,7 +74,7 @@ mod tests {
                 [("alone", foreign), ("both", foreign), ("both", native), ("data", any), (manager, native)];
             let records = records(all.map(installed).into());
             let is_met =
-                |name: &str| records.iter().any(|record| record.satisfies(&Relation::any(name), family));
+                |name: &str| records.iter().any(|record| record.satisfies(&Dependency::any(name), family));
             assert!(["both", "virtual-both", "data", &format!("alone:{foreign}")].into_iter().all(is_met));
             assert!(!is_met("alone") && !is_met("virtual-alone"));
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gpufile_model::package::Family;
-use gpufile_model::protocol::settle::BEFORE;
+use gpufile_model::protocol::normalize::BEFORE;
 use gpufile_model::shell::Script;
 
 use crate::fs::{Listed, Owner, Role};

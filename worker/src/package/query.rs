@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader};
 use std::process::{Command, ExitStatus};
 
 use gpufile_model::package::PackageFile;
-use gpufile_model::url::without_logins;
+use gpufile_model::url::redact;
 use serde::Deserialize;
 
 pub const CERTIFICATES: &str = "/tmp/certificates.pem";
@@ -13,12 +13,12 @@ pub const CERTIFICATES: &str = "/tmp/certificates.pem";
 const READING_BERKELEY: &str =
     "warning: Found bdb_ro Packages database while attempting sqlite backend: using bdb_ro backend.";
 
-/// The files that grant a wish, or the package manager's reason why none do.
-pub type Answer = Result<Vec<PackageFile>, String>;
+/// The files that grant an install request, or the package manager's reason why none do.
+pub type Solution = Result<Vec<PackageFile>, String>;
 
 pub struct Listing {
-    /// One for each wish.
-    pub answers: Vec<Answer>,
+    /// One for each install request.
+    pub answers: Vec<Solution>,
     pub passed_over: Vec<PassedOver>,
 }
 
@@ -49,7 +49,7 @@ pub fn run_logged(mut command: Command) -> io::Result<(ExitStatus, String)> {
     drop(command);
     let mut printed = String::new();
     for line in BufReader::new(reader).split(b'\n') {
-        let line = without_logins(&String::from_utf8_lossy(&line?));
+        let line = redact(&String::from_utf8_lossy(&line?));
         if line != READING_BERKELEY {
             eprintln!("{line}");
             printed.extend([&line, "\n"]);

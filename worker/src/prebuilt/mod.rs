@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use gpufile_model::component::Component;
 use gpufile_model::component::{ReleaseDistro, Releases, Versions};
 use gpufile_model::download::Download;
-use gpufile_model::package::Record;
+use gpufile_model::package::PackageMetadata;
 use gpufile_model::resolution::Prebuilt;
 use gpufile_model::site::Site;
 use gpufile_model::version::Version;
@@ -45,7 +45,7 @@ pub struct Search<'a> {
     /// Those of its dependencies, but not of one that is the distro's.
     pub versions: &'a Versions,
     /// The packages to make, before anything is known of their files.
-    pub packages: &'a [Record],
+    pub packages: &'a [PackageMetadata],
 }
 
 impl Search<'_> {
@@ -71,7 +71,7 @@ impl Search<'_> {
     }
 
     /// The packages, with the dependencies that their files really have.
-    fn fit(&self, asset: &Path, distro: &ReleaseDistro) -> Result<Result<Vec<Record>, Unfit>> {
+    fn fit(&self, asset: &Path, distro: &ReleaseDistro) -> Result<Result<Vec<PackageMetadata>, Unfit>> {
         let (root, family) = (tempfile::tempdir()?, self.target.family);
         let files = unpack(self.component, family, asset, root.path())?;
         let (mut packages, mut symbol_versions) = (self.packages.to_vec(), Vec::new());

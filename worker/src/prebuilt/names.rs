@@ -4,7 +4,7 @@ use std::fmt;
 
 use gpufile_model::arch::Arch;
 use gpufile_model::component::{ReleaseDistro, Releases};
-use gpufile_model::nvidia::repository::{Fit, fit_of_tag};
+use gpufile_model::nvidia::repository::{CudaMatch, fit_of_tag};
 use gpufile_model::package::{Family, OsRelease};
 use gpufile_model::template::fill;
 use gpufile_model::version::Version;
@@ -24,7 +24,7 @@ pub fn candidates<'a>(releases: &'a Releases, target: &Target) -> Vec<(String, &
     let Some(scheme) = scheme.filter(|scheme| scheme.platforms.contains(&target.platform)) else {
         return Vec::new();
     };
-    let fit = |build| target.cuda.map_or(Some(Fit::BEST), |cuda| fit_of_tag(build, cuda));
+    let fit = |build| target.cuda.map_or(Some(CudaMatch::BEST), |cuda| fit_of_tag(build, cuda));
     let builds = scheme.cuda.iter().filter_map(|build| Some((fit(build)?, build))).sorted().rev();
     let distros = releases.distros.iter().filter(|distro| target.runs(distro));
     let address = |distro: &ReleaseDistro, cuda: &Version| {

@@ -4,9 +4,9 @@ use anyhow::{Result, bail};
 use gpufile_model::catalog::CATALOG;
 use gpufile_model::compiled::is_in_sysroot_of;
 use gpufile_model::component::{Component, OfDistro};
-use gpufile_model::package::{PackageFile, Relation, Requirement};
-use gpufile_model::problem::{Key, Problem, Warned};
-use gpufile_model::protocol::Needs;
+use gpufile_model::package::{Alternatives, Dependency, PackageFile};
+use gpufile_model::protocol::DistroQuery;
+use gpufile_model::request_error::{Key, RequestError, Warned};
 use gpufile_model::resolution::DistroFiles;
 use gpufile_model::site::Site;
 use itertools::{Itertools, chain};
@@ -14,9 +14,9 @@ use itertools::{Itertools, chain};
 use super::fallbacks;
 use crate::fetch::Fetcher;
 use crate::fs::Root;
-use crate::package::{self, Answer, Listing};
+use crate::package::{self, Listing, Solution};
 
-pub fn list(needs: &Needs, base: Root, site: &Site, fetcher: &Fetcher) -> Result<Warned<DistroFiles>> {
+pub fn list(needs: &DistroQuery, base: Root, site: &Site, fetcher: &Fetcher) -> Result<Warned<DistroFiles>> {
     let Listing { answers, passed_over } =
         package::answer(needs.family, &needs.query(), base, fetcher, site)?;
     if let Some(Err(reason)) = answers.first()
@@ -27,7 +27,7 @@ pub fn list(needs: &Needs, base: Root, site: &Site, fetcher: &Fetcher) -> Result
             "{tool} is left out, because the base's repositories cannot provide it; to have all of {component}'s tools, \
              give `{component}` a version"
         );
-        let warning = Problem::new(component, message).on(needs.platform);
+        let warning = RequestError::new(component, message).on(needs.platform);
         listed.value.warnings.push(warning.clone());
         listed.warnings.push(warning);
         return Ok(listed);
@@ -45,23 +45,32 @@ pub fn list(needs: &Needs, base: Root, site: &Site, fetcher: &Fetcher) -> Result
     }
 }
 
-fn files(needs: &Needs, (before, after, sysroot): (Answer, Answer, Answer)) -> Result<DistroFiles, Problem> {
-    let before = granted(needs, before, Key::Base, "what the components need");
-    let before = before.map_err(|refusal| with_remedy(needs, refusal))?;
-    let culprit = culprit(needs, after.as_ref().err().map_or("", String::as_str));
-    let mut after = granted(needs, after, culprit, "the recipe's packages")?;
-    after.retain(|file| !before.contains(file));
+fn files(
+    needs: &DistroQuery,
+    (dependencies, user_packages, sysroot): (Solution, Solution, Solution),
+) -> Result<DistroFiles, RequestError> {
+    let dependencies = granted(needs, dependencies, Key::Base, "what the components need");
+    let dependencies = dependencies.map_err(|refusal| with_remedy(needs, refusal))?;
+    let culprit = culprit(needs, user_packages.as_ref().err().map_or("", String::as_str));
+    let mut user_packages = granted(needs, user_packages, culprit, "the recipe's packages")?;
+    user_packages.retain(|file| !dependencies.contains(file));
     let sysroot = granted(needs, sysroot, Key::Base, "the headers and libraries to compile against");
     let mut sysroot = sysroot.map_err(|refusal| with_remedy(needs, refusal))?;
     sysroot.retain(|file| needs.compiled.iter().any(|&component| is_in_sysroot_of(component, &file.name)));
-    let has_file = |wanted: &&Relation| chain(&before, &after).any(|file| file.name == wanted.name);
+    let has_file =
+        |wanted: &&Dependency| chain(&dependencies, &user_packages).any(|file| file.name == wanted.name);
     let provided = needs.demanded.iter().filter(|wanted| !has_file(wanted)).cloned().collect();
-    Ok(DistroFiles { before, after, sysroot, provided, warnings: Vec::new() })
+    Ok(DistroFiles { dependencies, user_packages, sysroot, provided, warnings: Vec::new() })
 }
 
-fn granted(needs: &Needs, answer: Answer, key: Key, what: &str) -> Result<Vec<PackageFile>, Problem> {
+fn granted(
+    needs: &DistroQuery,
+    answer: Solution,
+    key: Key,
+    what: &str,
+) -> Result<Vec<PackageFile>, RequestError> {
     let refusal = |reason: String| {
-        Problem::new(key.clone(), format!("{} cannot provide {what}:\n{reason}", needs.distro))
+        RequestError::new(key.clone(), format!("{} cannot provide {what}:\n{reason}", needs.distro))
             .on(needs.platform)
     };
     let files = answer.map_err(refusal)?;
@@ -77,12 +86,12 @@ fn granted(needs: &Needs, answer: Answer, key: Key, what: &str) -> Result<Vec<Pa
     Ok(files.into_iter().sorted_by(|left, right| left.name.cmp(&right.name)).collect())
 }
 
-fn of_distro(needs: &Needs) -> impl Iterator<Item = (Component, &'static OfDistro)> {
+fn of_distro(needs: &DistroQuery) -> impl Iterator<Item = (Component, &'static OfDistro)> {
     needs.of_distro.iter().filter_map(|&component| Some((component, component.definition().distro.as_ref()?)))
 }
 
 /// Some distros' free repositories have only part of a component.
-fn missing_tool(needs: &Needs, reason: &str) -> Option<(Component, &'static Requirement)> {
+fn missing_tool(needs: &DistroQuery, reason: &str) -> Option<(Component, &'static Alternatives)> {
     of_distro(needs).find_map(|(component, packages)| {
         let mut asked =
             packages.tools.get(needs.family).0.iter().filter(|tool| needs.dependencies.contains(tool));
@@ -91,7 +100,7 @@ fn missing_tool(needs: &Needs, reason: &str) -> Option<(Component, &'static Requ
 }
 
 /// The recipe's packages come first in their list, so one that the recipe names stays wanted.
-fn without(needs: &Needs, tool: &Requirement) -> Needs {
+fn without(needs: &DistroQuery, tool: &Alternatives) -> DistroQuery {
     let mut fewer = needs.clone();
     for requirements in [&mut fewer.dependencies, &mut fewer.user_packages] {
         if let Some(place) = requirements.iter().rposition(|wanted| wanted == tool) {
@@ -102,7 +111,7 @@ fn without(needs: &Needs, tool: &Requirement) -> Needs {
 }
 
 /// Blames a component that the distro was to supply, if the refusal mentions one of its packages.
-fn with_remedy(needs: &Needs, refusal: Problem) -> Problem {
+fn with_remedy(needs: &DistroQuery, refusal: RequestError) -> RequestError {
     let asked = chain!(&needs.dependencies, &needs.user_packages, &needs.sysroot).collect_vec();
     for (component, OfDistro { runtime, devel, sysroot, .. }) in of_distro(needs) {
         let own = [runtime, devel, sysroot].into_iter().flat_map(|list| &list.get(needs.family).0);
@@ -115,20 +124,20 @@ fn with_remedy(needs: &Needs, refusal: Problem) -> Problem {
                 "{refusal}\nTo compile {component} in place of the distro's, give it a version, as in \
                  `{component}: latest`; or use a base whose repositories have it"
             );
-            return Problem::new(component, message);
+            return RequestError::new(component, message);
         }
     }
     refusal
 }
 
 /// The first of the recipe's packages that a refusal mentions.
-fn culprit(needs: &Needs, reason: &str) -> Key {
+fn culprit(needs: &DistroQuery, reason: &str) -> Key {
     let mut wanted = needs.user_packages.iter().flat_map(|requirement| &requirement.0);
     let mentioned = wanted.find(|wanted| mentions(reason, wanted));
     mentioned.map_or(Key::Packages, |wanted| Key::Package(wanted.name.clone()))
 }
 
-fn mentions(reason: &str, wanted: &Relation) -> bool {
+fn mentions(reason: &str, wanted: &Dependency) -> bool {
     let with_version = |word: &str| {
         word.strip_prefix(&wanted.name).is_some_and(|rest| {
             rest.strip_prefix('-').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))

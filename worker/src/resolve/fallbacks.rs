@@ -7,8 +7,8 @@ use gpufile_model::component::Component;
 use gpufile_model::nvidia::repository;
 use gpufile_model::nvidia::repository::Repository;
 use gpufile_model::package::Family;
-use gpufile_model::problem::{Key, Problem, Warned};
-use gpufile_model::resolution::{DistroFiles, Stack};
+use gpufile_model::request_error::{Key, RequestError, Warned};
+use gpufile_model::resolution::{DistroFiles, Selection};
 
 use crate::package::{Base, PassedOver};
 
@@ -27,26 +27,28 @@ fn should_exist(url: &str, arch: Arch) -> bool {
     }
 }
 
-pub fn without_folder(url: &str) -> Problem {
+pub fn without_folder(url: &str) -> RequestError {
     let message = format!(
         "NVIDIA's repository {url} was not found, so packages were chosen without it; \
          if you use a mirror, add that folder to it"
     );
-    Problem::new(Component::CUDA, message)
+    RequestError::new(Component::CUDA, message)
 }
 
-pub fn borrowing(stack: &Stack, base: &Base) -> Option<Problem> {
-    let lender = &CATALOG.nvidia.lender;
-    let lenders_folder = repository::cuda_repository(lender, Family::Rpm, stack.platform).url;
-    let is_lent = stack.vendor.iter().any(|package| package.file.download.url.starts_with(&lenders_folder));
-    let message = format!("NVIDIA has no such CUDA for {}, so the image has its files for {lender}", base.os);
-    (is_lent && repository::folder(&base.os).as_ref() != Some(lender))
-        .then(|| Problem::new(Component::CUDA, message).on(stack.platform))
+pub fn borrowing(selection: &Selection, base: &Base) -> Option<RequestError> {
+    let fallback_distro = &CATALOG.nvidia.fallback_distro;
+    let lenders_folder = repository::cuda_repository(fallback_distro, Family::Rpm, selection.platform).url;
+    let is_lent =
+        selection.nvidia.iter().any(|package| package.file.download.url.starts_with(&lenders_folder));
+    let message =
+        format!("NVIDIA has no such CUDA for {}, so the image has its files for {fallback_distro}", base.os);
+    (is_lent && repository::folder(&base.os).as_ref() != Some(fallback_distro))
+        .then(|| RequestError::new(Component::CUDA, message).on(selection.platform))
 }
 
 /// The warnings say why each repository was passed over, and the files only that it was.
 pub fn passing_over(mut files: DistroFiles, passed_over: &[PassedOver], arch: Arch) -> Warned<DistroFiles> {
-    let on_base = |message: String| Problem::new(Key::Base, message).on(arch);
+    let on_base = |message: String| RequestError::new(Key::Base, message).on(arch);
     files.warnings.extend(passed_over.iter().map(|PassedOver { repository, .. }| {
         on_base(format!(
             "the base's repository {repository} is passed over: it failed when these packages were locked; \
@@ -90,7 +92,8 @@ mod tests {
         let passed_over = [left_out("ppa", true), left_out("cdrom", false)];
         let Warned { value, warnings, missing } =
             passing_over(DistroFiles::default(), &passed_over, Arch::Amd64);
-        let quote = |all: &[Problem]| Vec::from_iter(all.iter().map(|it| it.message.contains("the mirror")));
+        let quote =
+            |all: &[RequestError]| Vec::from_iter(all.iter().map(|it| it.message.contains("the mirror")));
         assert_eq!(missing, ["ppa"]);
         assert_eq!([quote(&warnings), quote(&value.warnings)], [[true; 2], [false; 2]]);
     }

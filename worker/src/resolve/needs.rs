@@ -3,11 +3,11 @@
 use gpufile_model::catalog::CATALOG;
 use gpufile_model::component::Component;
 use gpufile_model::flavor::Flavor;
-use gpufile_model::package::{Record, Relation, Requirement};
-use gpufile_model::problem::{Key, Problem};
-use gpufile_model::protocol::Needs;
-use gpufile_model::request::Contents;
-use gpufile_model::resolution::Stack;
+use gpufile_model::package::{Alternatives, Dependency, PackageMetadata};
+use gpufile_model::protocol::DistroQuery;
+use gpufile_model::request::Requirements;
+use gpufile_model::request_error::{Key, RequestError};
+use gpufile_model::resolution::Selection;
 use gpufile_model::resolution::satisfaction::demands;
 use gpufile_model::tags::Rebuild;
 use itertools::{Itertools, chain};
@@ -17,30 +17,30 @@ use crate::package::Base;
 
 /// An image with our packages, but none of the distro's yet.
 pub struct Draft<'a> {
-    pub contents: &'a Contents,
+    pub requirements: &'a Requirements,
     pub rebuild: Option<&'a Rebuild>,
     pub base: &'a Base<'a>,
-    pub stack: &'a Stack,
+    pub selection: &'a Selection,
     /// Describes every package of the stack.
-    pub ours: &'a [Record],
+    pub ours: &'a [PackageMetadata],
 }
 
 impl Draft<'_> {
     /// None if the distro has nothing to add.
-    pub fn needs(&self) -> Result<Option<Needs>, Problem> {
-        let Self { contents, base, stack, ours, .. } = *self;
-        let remove = chain(&stack.remove, self.superseded()).cloned().collect_vec();
+    pub fn needs(&self) -> Result<Option<DistroQuery>, RequestError> {
+        let Self { requirements, base, selection, ours, .. } = *self;
+        let remove = chain(&selection.remove, self.superseded()).cloned().collect_vec();
         let mut dependencies = self.dependencies();
         dependencies.retain(|any| !any.0.iter().any(|wanted| self.has(wanted, &remove)));
         let mut user_packages = self.user_packages(&remove)?;
-        if dependencies.is_empty() && user_packages.is_empty() && stack.builds.is_empty() {
+        if dependencies.is_empty() && user_packages.is_empty() && selection.builds.is_empty() {
             return Ok(None);
         }
 
         // Only the recipe's packages and the base's can need the libraries that we compile.
         let mut uncompiled = Vec::new();
         if !user_packages.is_empty() || !remove.is_empty() {
-            uncompiled.extend(stack.own_packages().cloned());
+            uncompiled.extend(selection.own_packages().cloned());
         }
         let demanded =
             self.demanded(&chain(&dependencies, &user_packages).flat_map(|any| &any.0).collect_vec());
@@ -53,42 +53,47 @@ impl Draft<'_> {
             dependencies.extend(held);
         }
         for wanted in chain(&mut dependencies, &mut user_packages).flat_map(|any| &mut any.0) {
-            wanted.name = base.native_name(&wanted.name, stack.platform);
+            wanted.name = base.native_name(&wanted.name, selection.platform);
         }
-        Ok(Some(Needs {
+        Ok(Some(DistroQuery {
             family: base.family,
             distro: base.os.to_string(),
-            platform: stack.platform,
-            ours: ours.iter().map(|record| Record { requires: Vec::new(), ..record.clone() }).collect(),
+            platform: selection.platform,
+            ours: ours
+                .iter()
+                .map(|record| PackageMetadata { requires: Vec::new(), ..record.clone() })
+                .collect(),
             uncompiled,
             remove,
             dependencies,
             user_packages,
             sysroot: self.sysroot(),
-            compiled: stack.builds.iter().map(|build| build.component).collect(),
-            of_distro: contents.of_distro().map(|(component, _)| component).collect(),
+            compiled: selection.builds.iter().map(|build| build.component).collect(),
+            of_distro: requirements.of_distro().map(|(component, _)| component).collect(),
             demanded,
         }))
     }
 
     /// An earlier build's packages, over which the distro's of the same names are installed.
     fn superseded(&self) -> impl Iterator<Item = &String> {
-        self.contents.of_distro().flat_map(|(component, _)| own_packages::made_by_us(component, self.base))
+        self.requirements
+            .of_distro()
+            .flat_map(|(component, _)| own_packages::made_by_us(component, self.base))
     }
 
-    fn has(&self, wanted: &Relation, remove: &[String]) -> bool {
+    fn has(&self, wanted: &Dependency, remove: &[String]) -> bool {
         let kept = self.base.installed.iter().filter(|record| !remove.contains(&record.name));
         chain(self.ours, kept).any(|record| record.satisfies(wanted, self.base.family))
             || (wanted.name.starts_with('/') && self.base.root.find(&wanted.name).is_some())
     }
 
-    fn dependencies(&self) -> Vec<Requirement> {
-        let (family, is_devel) = (self.base.family, self.contents.flavor == Flavor::Devel);
+    fn dependencies(&self) -> Vec<Alternatives> {
+        let (family, is_devel) = (self.base.family, self.requirements.flavor == Flavor::Devel);
         let mut all = Vec::new();
         if is_devel && self.rebuild.is_none_or(|rebuild| rebuild.flavor != Flavor::Devel) {
             all.extend_from_slice(&CATALOG.compilers.get(family).0);
         }
-        for (_, packages) in self.contents.of_distro() {
+        for (_, packages) in self.requirements.of_distro() {
             all.extend_from_slice(&packages.runtime.get(family).0);
             all.extend_from_slice(&packages.tools.get(family).0);
             if is_devel {
@@ -96,20 +101,20 @@ impl Draft<'_> {
             }
         }
         all.extend(self.ours.iter().flat_map(|record| record.requires.clone()));
-        if self.stack.setup.needs_https {
+        if self.selection.setup.needs_https {
             all.extend_from_slice(&CATALOG.https.get(family).0);
         }
         let rebuilt = self.rebuild.iter().flat_map(|rebuild| rebuild.packages.clone());
-        all.extend(rebuilt.chain(self.superseded().map(Relation::any)).map(Requirement::from));
+        all.extend(rebuilt.chain(self.superseded().map(Dependency::any)).map(Alternatives::from));
         all.into_iter().unique_by(ToString::to_string).collect()
     }
 
-    fn user_packages(&self, remove: &[String]) -> Result<Vec<Requirement>, Problem> {
+    fn user_packages(&self, remove: &[String]) -> Result<Vec<Alternatives>, RequestError> {
         let mut lacking = Vec::new();
-        for wanted in self.contents.packages.iter().filter(|wanted| !self.has(wanted, remove)) {
+        for wanted in self.requirements.packages.iter().filter(|wanted| !self.has(wanted, remove)) {
             if let Some(own) = self.ours.iter().find(|record| record.name == wanted.name) {
                 let message = format!("the recipe's components already bring {} {}", own.name, own.version);
-                return Err(Problem::new(Key::Package(wanted.name.clone()), message));
+                return Err(RequestError::new(Key::Package(wanted.name.clone()), message));
             }
             lacking.push(wanted.clone().into());
         }
@@ -117,38 +122,41 @@ impl Draft<'_> {
     }
 
     /// What each compile needs itself, and the headers of those of its dependencies that are the distro's.
-    fn sysroot(&self) -> Vec<Requirement> {
-        let compiled = self.stack.builds.iter().map(|build| build.component).collect_vec();
+    fn sysroot(&self) -> Vec<Alternatives> {
+        let compiled = self.selection.builds.iter().map(|build| build.component).collect_vec();
         if compiled.is_empty() {
             return Vec::new();
         }
         let is_needed =
             |dependency: Component| compiled.iter().any(|it| it.all_dependencies().contains(&dependency));
         let mut lists = vec![&CATALOG.sysroot.install];
-        lists.extend(self.contents.of_distro().filter(|(it, _)| is_needed(*it)).map(|(_, it)| &it.sysroot));
+        lists.extend(
+            self.requirements.of_distro().filter(|(it, _)| is_needed(*it)).map(|(_, it)| &it.sysroot),
+        );
         lists.extend(compiled.iter().map(|component| &component.source().sysroot));
         lists.into_iter().flat_map(|list| list.get(self.base.family).0.clone()).collect()
     }
 
     /// The request's own demands among what is `asked` for.
-    fn demanded(&self, asked: &[&Relation]) -> Vec<Relation> {
+    fn demanded(&self, asked: &[&Dependency]) -> Vec<Dependency> {
         // apt lets another architecture's program stand in, which the recipe does not mean.
-        let is_taken_by_foreign = |wanted: &Relation| {
-            self.contents.packages.contains(wanted) && self.base.has_only_foreign(&wanted.name)
+        let is_taken_by_foreign = |wanted: &Dependency| {
+            self.requirements.packages.contains(wanted) && self.base.has_only_foreign(&wanted.name)
         };
-        let all =
-            demands(self.contents, self.stack, self.rebuild).into_iter().flat_map(|it| it.requirement.0);
+        let all = demands(self.requirements, self.selection, self.rebuild)
+            .into_iter()
+            .flat_map(|it| it.requirement.0);
         all.filter(|wanted| asked.contains(&wanted) && !is_taken_by_foreign(wanted)).collect()
     }
 
     /// The packages of which the recipe names the base's version. Installing others could upgrade them.
-    fn held(&self, remove: &[String]) -> Vec<Requirement> {
-        let is_held = |wanted: &&Relation| {
-            let has_version = |record: &Record| wanted.allows(&record.version, self.base.family);
+    fn held(&self, remove: &[String]) -> Vec<Alternatives> {
+        let is_held = |wanted: &&Dependency| {
+            let has_version = |record: &PackageMetadata| wanted.allows(&record.version, self.base.family);
             wanted.bound.is_some()
                 && self.base.package(&wanted.name).is_some_and(has_version)
                 && !remove.contains(&wanted.name)
         };
-        self.contents.packages.iter().filter(is_held).cloned().map(Requirement::from).collect()
+        self.requirements.packages.iter().filter(is_held).cloned().map(Alternatives::from).collect()
     }
 }

@@ -8,20 +8,20 @@ use gpufile_model::component::Component;
 use gpufile_model::download::Download;
 use gpufile_model::nvidia::repository::{Repository, Source};
 use gpufile_model::nvidia::{cuda, repository};
-use gpufile_model::package::{Available, Family, Operator, Record, VendorRepository};
-use gpufile_model::problem::{Key, Problem, listed};
+use gpufile_model::package::{Family, IndexEntry, NvidiaRepository, Operator, PackageMetadata};
+use gpufile_model::request_error::{Key, RequestError, listed};
 use gpufile_model::site::Site;
 use gpufile_model::tags;
 use gpufile_model::tags::{LooseFile, Rebuild};
-use gpufile_model::version::Wanted;
+use gpufile_model::version::VersionReq;
 
 use super::fallbacks;
 use crate::fetch::{FetchError, Fetcher, SignedFolder, until_consistent};
 use crate::package;
-use crate::package::{Base, Index, borrowed};
+use crate::package::{Base, Index, converted_from_rpm};
 
 pub struct Gatherer<'a> {
-    pub cuda: &'a Wanted,
+    pub cuda: &'a VersionReq,
     pub site: &'a Site,
     pub fetcher: &'a Fetcher,
 }
@@ -37,15 +37,15 @@ impl Gatherer<'_> {
                 own.extend(vec![self.single_package(file, rebuild)?]);
             }
         }
-        let lender = repository::cuda_repository(&CATALOG.nvidia.lender, Family::Rpm, arch);
+        let fallback_distro = repository::cuda_repository(&CATALOG.nvidia.fallback_distro, Family::Rpm, arch);
         if cuda::releases(&own).iter().any(|release| self.cuda.accepts(release))
             || !CATALOG.nvidia.borrowing.contains(&arch)
-            || own.absent.contains(&lender.url)
+            || own.absent.contains(&fallback_distro.url)
         {
             return Ok(own);
         }
         let mut lent = Repository::new(Family::Rpm);
-        self.add_source(&mut lent, lender, arch)?;
+        self.add_source(&mut lent, fallback_distro, arch)?;
         if lent.sources.is_empty() {
             own.absent.extend(lent.absent);
             return Ok(own);
@@ -58,7 +58,7 @@ impl Gatherer<'_> {
     pub fn add_machine_learning(&self, all: &mut Repository, arch: Arch, base: &Base) -> Result<()> {
         let Some(folder) = repository::folder(&base.os) else { return Ok(()) };
         let has =
-            |wanted: &VendorRepository| all.sources.iter().any(|source| source.repository.url == wanted.url);
+            |wanted: &NvidiaRepository| all.sources.iter().any(|source| source.repository.url == wanted.url);
         let frozen = repository::machine_learning_repository(&folder, base.family, arch);
         if has(&frozen) || !has(&repository::cuda_repository(&folder, base.family, arch)) {
             return Ok(());
@@ -67,7 +67,7 @@ impl Gatherer<'_> {
     }
 
     /// Adds nothing if there is no such repository.
-    fn add_source(&self, all: &mut Repository, repository: VendorRepository, arch: Arch) -> Result<()> {
+    fn add_source(&self, all: &mut Repository, repository: NvidiaRepository, arch: Arch) -> Result<()> {
         let (family, url) = (all.family, &repository.url);
         let folder = SignedFolder {
             fetcher: self.fetcher,
@@ -95,7 +95,7 @@ impl Gatherer<'_> {
         };
         if let Some(first) = nameless.first() {
             let message = format!("the index of {url} has malformed entries, which are passed over: {first}");
-            all.warnings.push(Problem::new(Component::CUDA, message));
+            all.warnings.push(RequestError::new(Component::CUDA, message));
         }
         if !signer.vouches_for_index {
             // A metapackage counts without being downloaded, so no signature would vouch for it.
@@ -107,22 +107,22 @@ impl Gatherer<'_> {
         }
         all.extend(packages);
         all.sources.push(Source {
-            repository: VendorRepository { key: signer.file.clone(), ..repository },
+            repository: NvidiaRepository { key: signer.file.clone(), ..repository },
             key: signer.key.packets,
         });
         Ok(())
     }
 
-    fn has_known_checksum(&self, package: &Available) -> bool {
+    fn has_known_checksum(&self, package: &IndexEntry) -> bool {
         let Ok(Download { url, sha256, .. }) = &package.download else { return false };
         let known = self.site.checksums.get(url.as_str()).copied().or_else(|| tags::checksum(url));
-        let Record { name, version, .. } = &package.record;
+        let PackageMetadata { name, version, .. } = &package.record;
         known == Some(*sha256) && url.contains(&format!("/{name}-{version}."))
     }
 
     /// It counts only if no index lists the same package: an index knows the dependencies, and it is
     /// current if NVIDIA has signed the file again.
-    fn single_package(&self, file: &LooseFile, rebuild: &Rebuild) -> Result<Available> {
+    fn single_package(&self, file: &LooseFile, rebuild: &Rebuild) -> Result<IndexEntry> {
         let file_name = file.url.rsplit('/').next().unwrap_or_default();
         let pins = rebuild.packages.iter().filter_map(|pin| Some((&pin.name, pin.limit(Operator::Exactly)?)));
         let mut pins = pins.filter(|(name, version)| {
@@ -130,23 +130,28 @@ impl Gatherer<'_> {
         });
         let (name, version) =
             pins.next().with_context(|| format!("the catalog does not say which package {} is", file.url))?;
-        let record = Record {
+        let record = PackageMetadata {
             name: name.clone(),
             version: version.clone(),
             requires: Vec::new(),
             provides: Vec::new(),
         };
-        Ok(Available { record, download: Ok(download(file, self.site)), borrowed: false, signed_by: None })
+        Ok(IndexEntry {
+            record,
+            download: Ok(download(file, self.site)),
+            converted_from_rpm: false,
+            signed_by: None,
+        })
     }
 }
 
-fn sources(arch: Arch, base: &Base, rebuild: Option<&Rebuild>) -> Result<Vec<VendorRepository>> {
+fn sources(arch: Arch, base: &Base, rebuild: Option<&Rebuild>) -> Result<Vec<NvidiaRepository>> {
     let named = rebuild.map(|rebuild| rebuild.repositories.clone()).unwrap_or_default();
     match repository::folder(&base.os) {
         Some(folder) if named.is_empty() => Ok(vec![repository::cuda_repository(&folder, base.family, arch)]),
         None if rebuild.is_none() => {
             let known = listed(CATALOG.nvidia.distros.keys());
-            bail!(Problem::new(
+            bail!(RequestError::new(
                 Key::Base,
                 format!(
                     "gpufile knows no repository of NVIDIA's for {}; it knows those for {known}",
@@ -161,7 +166,7 @@ fn sources(arch: Arch, base: &Base, rebuild: Option<&Rebuild>) -> Result<Vec<Ven
 /// The image's apt cannot use the repository that these came from.
 fn as_debs(rpms: Repository) -> Repository {
     let mut debs = Repository::new(Family::Deb);
-    debs.extend(borrowed::as_debs(rpms.all().cloned().collect()));
+    debs.extend(converted_from_rpm::as_debs(rpms.all().cloned().collect()));
     debs.warnings = rpms.warnings;
     debs.absent = rpms.absent;
     debs

@@ -8,14 +8,14 @@ use gpufile_model::arch::Arch;
 use gpufile_model::catalog::CATALOG;
 use gpufile_model::component::{Component, Versions};
 use gpufile_model::nvidia::repository::Repository;
-use gpufile_model::package::{ImageFile, Record};
-use gpufile_model::problem::{Problem, Warned};
-use gpufile_model::protocol::{Proposal, SelectJob, Selection};
-use gpufile_model::resolution::{Archive, Setup, Stack};
-use gpufile_model::resolve::vendor::Choice;
-use gpufile_model::resolve::{closure, consensus, vendor};
+use gpufile_model::package::{ImageFile, PackageMetadata};
+use gpufile_model::protocol::{PlatformProposal, Proposal, SelectJob};
+use gpufile_model::request_error::{RequestError, Warned};
+use gpufile_model::resolution::{Archive, Selection, Setup};
+use gpufile_model::resolve::choice::Choice;
+use gpufile_model::resolve::{choice, closure, consensus};
 use gpufile_model::site::Site;
-use gpufile_model::version::Wanted;
+use gpufile_model::version::VersionReq;
 use gpufile_model::{compiled, packaging};
 use itertools::Itertools;
 
@@ -38,30 +38,30 @@ pub struct Selector<'a> {
 
 impl Selector<'_> {
     pub fn select(&self) -> Result<Warned<Proposal>> {
-        let SelectJob { contents, starts } = self.job;
-        let base_cuda = starts.values().find_map(|start| start.holds.get(&Component::CUDA));
-        for (arch, start) in starts {
-            check_hardware(start, contents, &self.bases[arch])?;
-            check_bundles(contents, &self.bases[arch])?;
+        let SelectJob { requirements, base_states } = self.job;
+        let base_cuda = base_states.values().find_map(|start| start.holds.get(&Component::CUDA));
+        for (arch, start) in base_states {
+            check_hardware(start, requirements, &self.bases[arch])?;
+            check_bundles(requirements, &self.bases[arch])?;
         }
-        let needs_nvidia = contents.components.keys().any(|component| component.is_from_nvidia())
-            || starts.values().any(|start| start.rebuild.is_some())
-            || (base_cuda.is_some() && contents.components.keys().any(|component| component.uses_cuda()));
+        let needs_nvidia = requirements.components.keys().any(|component| component.is_from_nvidia())
+            || base_states.values().any(|start| start.rebuild.is_some())
+            || (base_cuda.is_some() && requirements.components.keys().any(|component| component.uses_cuda()));
         // `packages` may name NVIDIA's, but a base whose CUDA came from elsewhere can still take the distro's.
-        let may_use_nvidia = needs_nvidia || (base_cuda.is_some() && !contents.packages.is_empty());
+        let may_use_nvidia = needs_nvidia || (base_cuda.is_some() && !requirements.packages.is_empty());
         let repositories = match may_use_nvidia.then(|| self.repositories()).transpose() {
-            Err(error) if !needs_nvidia && error.is::<Problem>() => None,
+            Err(error) if !needs_nvidia && error.is::<RequestError>() => None,
             repositories => repositories?,
         };
-        let narrowed = consensus::following_bases(contents, starts);
-        let choice = match repositories.as_ref().map(|all| vendor::choose(&narrowed, starts, all)).transpose()
-        {
-            Err(_) if !needs_nvidia => None,
-            choice => choice?,
-        };
+        let narrowed = consensus::following_bases(requirements, base_states);
+        let choice =
+            match repositories.as_ref().map(|all| choice::choose(&narrowed, base_states, all)).transpose() {
+                Err(_) if !needs_nvidia => None,
+                choice => choice?,
+            };
         let mut packaged = Versions::new();
-        for (&component, request) in &contents.components {
-            if !component.is_from_nvidia() && request.version != Wanted::Distro {
+        for (&component, request) in &requirements.components {
+            if !component.is_from_nvidia() && request.version != VersionReq::Distro {
                 packaged.insert(component, compiled::choose_version(component, request, self.site)?);
             }
         }
@@ -73,20 +73,20 @@ impl Selector<'_> {
         let mut shared = missing.iter().map(|url| fallbacks::without_folder(url)).collect_vec();
         shared.extend(of_indexes.chain(libraries.flat_map(|library| &library.warning)).cloned());
 
-        let mut selections = BTreeMap::new();
-        for &arch in starts.keys() {
+        let mut proposals = BTreeMap::new();
+        for &arch in base_states.keys() {
             let on_platform = |error: anyhow::Error| {
-                error.downcast::<Problem>().map_or_else(|other| other, |p| p.on(arch).into())
+                error.downcast::<RequestError>().map_or_else(|other| other, |p| p.on(arch).into())
             };
-            let selection = self.select_for(arch, choice.as_ref(), &packaged, &mut missing);
-            let mut selection = selection.map_err(on_platform)?;
-            selection.stack.warnings.extend(shared.iter().cloned());
-            selections.insert(arch, selection);
+            let proposal = self.select_for(arch, choice.as_ref(), &packaged, &mut missing);
+            let mut proposal = proposal.map_err(on_platform)?;
+            proposal.selection.warnings.extend(shared.iter().cloned());
+            proposals.insert(arch, proposal);
         }
-        let warnings = selections.values().flat_map(|selection| selection.stack.warnings.clone()).collect();
-        let possible = choice.map(|choice| consensus::possibilities(contents, starts, &choice));
+        let warnings = proposals.values().flat_map(|proposal| proposal.selection.warnings.clone()).collect();
+        let possible = choice.map(|choice| consensus::possibilities(requirements, base_states, &choice));
         Ok(Warned {
-            value: Proposal { selections, possible: possible.unwrap_or_default() },
+            value: Proposal { proposals, possible: possible.unwrap_or_default() },
             warnings,
             missing,
         })
@@ -94,20 +94,21 @@ impl Selector<'_> {
 
     /// A listed platform that is not being built is taken to have the same distro as the others.
     fn repositories(&self) -> Result<BTreeMap<Arch, Repository>> {
-        let SelectJob { contents, starts } = self.job;
+        let SelectJob { requirements, base_states } = self.job;
         let any_base = self.bases.values().next().context("there is no platform to build")?;
         let base = |arch| self.bases.get(&arch).unwrap_or(any_base);
-        let wanted = &vendor::wanted_cuda(contents, starts)?;
+        let wanted = &choice::wanted_cuda(requirements, base_states)?;
         let gatherer = Gatherer { cuda: wanted, site: self.site, fetcher: self.fetcher };
         let gather = |&arch: &Arch| {
-            let rebuild = starts.get(&arch).and_then(|start| start.rebuild.as_ref());
+            let rebuild = base_states.get(&arch).and_then(|start| start.rebuild.as_ref());
             Ok((arch, gatherer.gather(arch, base(arch), rebuild)?))
         };
-        let platforms = contents.platforms.iter().chain(starts.keys()).copied().unique().collect_vec();
+        let platforms =
+            requirements.platforms.iter().chain(base_states.keys()).copied().unique().collect_vec();
         let mut repositories = BTreeMap::from_iter(parallel::map(&platforms, gather)?);
 
-        if contents.components.keys().any(|component| component.library().is_some()) {
-            let cuda = vendor::choose_cuda(contents, starts, &repositories)?;
+        if requirements.components.keys().any(|component| component.library().is_some()) {
+            let cuda = choice::choose_cuda(requirements, base_states, &repositories)?;
             if cuda.series() <= CATALOG.nvidia.machine_learning.last_cuda {
                 for (&arch, repository) in &mut repositories {
                     gatherer.add_machine_learning(repository, arch, base(arch))?;
@@ -123,57 +124,60 @@ impl Selector<'_> {
         choice: Option<&Choice>,
         packaged: &Versions,
         missing: &mut Vec<String>,
-    ) -> Result<Selection> {
-        let (contents, start, base) = (&self.job.contents, &self.job.starts[&arch], &self.bases[&arch]);
-        let mut stack = empty_stack(arch, base, withholding_logins(archived::repairs(base, arch)?));
-        let mut ours: Vec<Record> = Vec::new();
+    ) -> Result<PlatformProposal> {
+        let (requirements, start, base) =
+            (&self.job.requirements, &self.job.base_states[&arch], &self.bases[&arch]);
+        let mut selection =
+            empty_selection(arch, base, withholding_logins(archived::source_overrides(base, arch)?));
+        let mut ours: Vec<PackageMetadata> = Vec::new();
         let release = choice.map(|choice| &choice.releases[&arch]);
         if let Some((choice, release)) = choice.zip(release) {
-            let roots = vendor::roots(contents, start, &base.installed, choice, arch)?;
-            (stack.vendor, ours) = closure::close(&roots, release, &base.installed)?.into_iter().unzip();
-            stack.versions = choice.versions.clone();
-            stack
+            let roots = choice::roots(requirements, start, &base.installed, choice, arch)?;
+            (selection.nvidia, ours) = closure::close(&roots, release, &base.installed)?.into_iter().unzip();
+            selection.versions = choice.versions.clone();
+            selection
                 .versions
                 .retain(|component, _| *component == Component::CUDA || !start.holds.contains_key(component));
-            stack.setup = setup::for_stack(release, start)?;
-            setup::add_library_paths(&mut stack, &release.version, contents.flavor);
-            stack.warnings.extend(fallbacks::borrowing(&stack, base));
+            selection.setup = setup::for_selection(release, start)?;
+            setup::add_library_paths(&mut selection, &release.version, requirements.flavor);
+            selection.warnings.extend(fallbacks::borrowing(&selection, base));
         }
-        stack.setup.left_to_distro = setup::left_to_distro(contents, base);
-        stack.setup.links.extend(lost_links(contents, base, arch));
+        selection.setup.left_to_distro = setup::left_to_distro(requirements, base);
+        selection.setup.links.extend(lost_links(requirements, base, arch));
         for file in start.rebuild.iter().flat_map(|rebuild| &rebuild.downloads) {
             let Some(extract) = file.extract.clone() else { continue };
-            stack.archives.push(Archive { download: repositories::download(file, self.site), extract });
+            selection.archives.push(Archive { download: repositories::download(file, self.site), extract });
         }
 
         for component in Component::iter() {
             let Some(version) = packaged.get(&component) else { continue };
-            ours.extend(self.add_packaged(&mut stack, component, version, release, missing)?);
+            ours.extend(self.add_packaged(&mut selection, component, version, release, missing)?);
         }
         let displaced = packaged.keys().flat_map(|&component| packaging::displaced(component, base.family));
         let displaced = displaced.chain(ours.iter().map(|record| &record.name));
-        stack.remove =
+        selection.remove =
             displaced.filter(|name| base.package(name).is_some()).cloned().sorted().dedup().collect();
-        stack.base = Some(base_facts(contents, start, base, &stack, &ours));
-        let draft = Draft { contents, rebuild: start.rebuild.as_ref(), base, stack: &stack, ours: &ours };
-        Ok(Selection { needs: draft.needs()?, stack })
+        selection.base = Some(base_facts(requirements, start, base, &selection, &ours));
+        let draft =
+            Draft { requirements, rebuild: start.rebuild.as_ref(), base, selection: &selection, ours: &ours };
+        Ok(PlatformProposal { needs: draft.needs()?, selection })
     }
 }
 
-fn empty_stack(platform: Arch, base: &Base, repairs: Vec<ImageFile>) -> Stack {
-    Stack {
+fn empty_selection(platform: Arch, base: &Base, source_overrides: Vec<ImageFile>) -> Selection {
+    Selection {
         platform,
         family: base.family,
         base: None,
         layout: base.layout.clone(),
         omits_documentation: base.omits_documentation(),
         versions: Versions::new(),
-        vendor: Vec::new(),
+        nvidia: Vec::new(),
         archives: Vec::new(),
         builds: Vec::new(),
         prebuilt: Vec::new(),
         remove: Vec::new(),
-        repairs,
+        source_overrides,
         setup: Setup::default(),
         warnings: Vec::new(),
     }

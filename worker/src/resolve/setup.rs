@@ -6,12 +6,12 @@ use anyhow::Result;
 use gpufile_model::component::Component;
 use gpufile_model::flavor::Flavor;
 use gpufile_model::holds;
-use gpufile_model::nvidia::cuda::{DRIVER_LIBRARIES, Release};
+use gpufile_model::nvidia::cuda::{CudaRelease, DRIVER_LIBRARIES};
 use gpufile_model::package::ImageFile;
-use gpufile_model::request::Contents;
-use gpufile_model::resolution::Stack;
+use gpufile_model::request::Requirements;
+use gpufile_model::resolution::Selection;
 use gpufile_model::resolution::{ENTRYPOINT, Setup};
-use gpufile_model::resolve::Start;
+use gpufile_model::resolve::BaseState;
 use gpufile_model::template::fill;
 use gpufile_model::version::Version;
 
@@ -20,7 +20,7 @@ use crate::package::Base;
 
 const ENTRYPOINT_PARTS: &str = "/opt/nvidia/entrypoint.d/README";
 
-pub fn for_stack(release: &Release, start: &Start) -> Result<Setup> {
+pub fn for_selection(release: &CudaRelease, start: &BaseState) -> Result<Setup> {
     let (family, cuda) = (release.repository.family, &release.version);
     let toolkit_builds = holds::toolkit_builds(release);
     let mut setup = Setup { cuda: Some(cuda.clone()), toolkit_builds, ..Setup::default() };
@@ -63,20 +63,21 @@ pub fn for_stack(release: &Release, start: &Start) -> Result<Setup> {
 }
 
 /// Leads the loader, and in `devel` the compiler, to the libraries that lie in directories of their own.
-pub fn add_library_paths(stack: &mut Stack, cuda: &Version, flavor: Flavor) {
-    let (libraries, cuda_major) = (stack.family.library_directory(stack.platform), cuda.major().to_string());
+pub fn add_library_paths(selection: &mut Selection, cuda: &Version, flavor: Flavor) {
+    let (libraries, cuda_major) =
+        (selection.family.library_directory(selection.platform), cuda.major().to_string());
     let filled = |path: &String| fill(path, &[("lib", &libraries), ("cuda", &cuda_major)]);
     for (component, library) in Component::libraries() {
-        let gets_a_package = stack.vendor.iter().any(|package| package.component == Some(component));
-        if !gets_a_package && !stack.versions.contains_key(&component) {
+        let gets_a_package = selection.nvidia.iter().any(|package| package.component == Some(component));
+        if !gets_a_package && !selection.versions.contains_key(&component) {
             continue;
         }
         if let Some(directory) = &library.library_directory {
             let settings = format!("/etc/ld.so.conf.d/{component}-cuda-{cuda_major}.conf");
-            stack.setup.files.push(ImageFile::text(settings, filled(directory) + "\n"));
+            selection.setup.files.push(ImageFile::text(settings, filled(directory) + "\n"));
         }
         if flavor == Flavor::Devel {
-            stack
+            selection
                 .setup
                 .links
                 .extend(library.devel_links.iter().map(|(link, target)| (filled(link), filled(target))));
@@ -84,7 +85,7 @@ pub fn add_library_paths(stack: &mut Stack, cuda: &Version, flavor: Flavor) {
     }
 }
 
-pub fn left_to_distro(contents: &Contents, base: &Base) -> Vec<Component> {
+pub fn left_to_distro(requirements: &Requirements, base: &Base) -> Vec<Component> {
     let is_ours = |component: &Component| own_packages::made_by_us(*component, base).next().is_some();
-    contents.of_distro().map(|(component, _)| component).filter(is_ours).collect()
+    requirements.of_distro().map(|(component, _)| component).filter(is_ours).collect()
 }

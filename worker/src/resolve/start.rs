@@ -8,12 +8,12 @@ use gpufile_model::component::statement::agree;
 use gpufile_model::flavor::Flavor;
 use gpufile_model::nvidia::{cuda, hardware};
 use gpufile_model::package::{Operator, PackageVersion};
-use gpufile_model::problem::Problem;
 use gpufile_model::protocol::SelectJob;
-use gpufile_model::request::Contents;
-use gpufile_model::resolve::Start;
+use gpufile_model::request::Requirements;
+use gpufile_model::request_error::RequestError;
+use gpufile_model::resolve::BaseState;
 use gpufile_model::toolkit;
-use gpufile_model::version::{Version, Wanted};
+use gpufile_model::version::{Version, VersionReq};
 use itertools::Itertools;
 
 use crate::cuda_home;
@@ -24,36 +24,36 @@ use crate::verify::loader_cache;
 ///
 /// `flavor: devel` then stands for the rest of a base's CUDA, as it does on one of NVIDIA's tags.
 pub fn confirm(job: &mut SelectJob, bases: &BTreeMap<Arch, Base>) {
-    for (arch, start) in &mut job.starts {
-        follow_toolkit(start, &job.contents, &bases[arch]);
-        doubt(start, &job.contents, &bases[arch]);
+    for (arch, start) in &mut job.base_states {
+        follow_toolkit(start, &job.requirements, &bases[arch]);
+        doubt(start, &job.requirements, &bases[arch]);
         match_packages(start, &bases[arch]);
     }
     let lacks_compiler =
         |base: &Base| packaged_cuda(base).is_some() && base.root.find(toolkit::COMPILER).is_none();
-    if job.contents.flavor == Flavor::Devel && bases.values().any(lacks_compiler) {
-        job.contents.components.entry(Component::CUDA).or_insert(Wanted::Latest.into());
+    if job.requirements.flavor == Flavor::Devel && bases.values().any(lacks_compiler) {
+        job.requirements.components.entry(Component::CUDA).or_insert(VersionReq::Latest.into());
     }
 }
 
 /// A later install or upgrade in the base leaves `CUDA_VERSION` behind.
-fn follow_toolkit(start: &mut Start, contents: &Contents, base: &Base) {
+fn follow_toolkit(start: &mut BaseState, requirements: &Requirements, base: &Base) {
     let Some(stated) = start.holds.get_mut(&Component::CUDA).filter(|_| start.rebuild.is_none()) else {
         return;
     };
     let Some((numbered, runtime)) = packaged_cuda(base) else { return };
     let Some(runtime) = runtime.upstream() else { return };
     let installed = cuda::release_with(&runtime, [stated.clone(), numbered]);
-    let request = contents.components.get(&Component::CUDA);
+    let request = requirements.components.get(&Component::CUDA);
     if !agree(stated, &installed) && request.is_none_or(|request| request.version.accepts(&installed)) {
         *stated = installed;
     }
 }
 
 /// Where the recipe asks for another version than the base states, the base's files decide.
-fn doubt(start: &mut Start, contents: &Contents, base: &Base) {
-    for (&component, request) in contents.components.iter().filter(|_| start.rebuild.is_none()) {
-        let Wanted::Prefix(wanted) = &request.version else { continue };
+fn doubt(start: &mut BaseState, requirements: &Requirements, base: &Base) {
+    for (&component, request) in requirements.components.iter().filter(|_| start.rebuild.is_none()) {
+        let VersionReq::Prefix(wanted) = &request.version else { continue };
         // A library's variable may have only the start of its version.
         let is_borne_out = |stated: &Version| {
             stated.starts_with(wanted) || component == Component::CUDA && agree(stated, wanted)
@@ -71,7 +71,7 @@ fn doubt(start: &mut Start, contents: &Contents, base: &Base) {
 
 /// Adds a CUDA that only the base's packages tell of. Forgets a library that the variables name but no
 /// file backs, as in some of NVIDIA's own images.
-pub fn match_packages(start: &mut Start, base: &Base) {
+pub fn match_packages(start: &mut BaseState, base: &Base) {
     if !start.holds.contains_key(&Component::CUDA)
         && let Some((cuda, runtime)) = packaged_cuda(base)
     {
@@ -99,9 +99,13 @@ pub fn match_packages(start: &mut Start, base: &Base) {
 }
 
 /// Whether the recipe's hosts can run what the base brings.
-pub(super) fn check_hardware(start: &Start, contents: &Contents, base: &Base) -> Result<(), Problem> {
+pub(super) fn check_hardware(
+    start: &BaseState,
+    requirements: &Requirements,
+    base: &Base,
+) -> Result<(), RequestError> {
     let Some(cuda) = start.holds.get(&Component::CUDA) else { return Ok(()) };
-    hardware::check(contents, cuda)?;
+    hardware::check(requirements, cuda)?;
     let pins = start.rebuild.iter().flat_map(|rebuild| &rebuild.packages);
     let pinned = pins.filter_map(|pin| Some((&pin.name, pin.limit(Operator::Exactly)?)));
     let installed = base.installed.iter().map(|record| (&record.name, &record.version));
@@ -111,8 +115,8 @@ pub(super) fn check_hardware(start: &Start, contents: &Contents, base: &Base) ->
         let packaged = own.filter_map(|(_, build)| Some((build.upstream()?, build.cuda_tag())));
         let stated = start.holds.get(&library).map(|version| (version.clone(), None));
         for (version, made_for) in packaged.chain(stated) {
-            let verdict = hardware::check_library(contents, library, &version, made_for.as_ref(), cuda);
-            verdict.map_err(|why| Problem { message: format!("{why}, which the base has"), ..why })?;
+            let verdict = hardware::check_library(requirements, library, &version, made_for.as_ref(), cuda);
+            verdict.map_err(|why| RequestError { message: format!("{why}, which the base has"), ..why })?;
         }
     }
     Ok(())
@@ -150,8 +154,8 @@ fn has_runtime(base: &Base) -> bool {
 }
 
 /// Refuses a component of which the base has a copy that its other software was built against.
-pub(super) fn check_bundles(contents: &Contents, base: &Base) -> Result<(), Problem> {
-    for &component in contents.components.keys() {
+pub(super) fn check_bundles(requirements: &Requirements, base: &Base) -> Result<(), RequestError> {
+    for &component in requirements.components.keys() {
         let Some(folder) = &component.definition().bundled_in else { continue };
         let cache = base.root.find(loader_cache::PATH).and_then(|path| std::fs::read(path).ok());
         let libraries = loader_cache::parse(&cache.unwrap_or_default());
@@ -160,7 +164,7 @@ pub(super) fn check_bundles(contents: &Contents, base: &Base) -> Result<(), Prob
                 "the base has its own {component} in {folder}, which its MPI and PyTorch are built against; \
                  leave `{component}` out, or use a base without it"
             );
-            return Err(Problem::new(component, message));
+            return Err(RequestError::new(component, message));
         }
     }
     Ok(())
@@ -168,13 +172,14 @@ pub(super) fn check_bundles(contents: &Contents, base: &Base) -> Result<(), Prob
 
 /// The links that the base's development packages have lost. NGC's images delete them, and their
 /// versions are in no repository to install again.
-pub(super) fn lost_links(contents: &Contents, base: &Base, arch: Arch) -> BTreeMap<String, String> {
+pub(super) fn lost_links(requirements: &Requirements, base: &Base, arch: Arch) -> BTreeMap<String, String> {
     let path = |name: &str| format!("{}/{name}", base.family.library_directory(arch));
     let has = |name: &str| base.root.find(path(name)).is_some();
     let mut links = BTreeMap::new();
-    for (_, packages) in contents.of_distro() {
+    for (_, packages) in requirements.of_distro() {
         let mut devel = packages.devel.get(base.family).0.iter().flat_map(|any| &any.0);
-        if contents.flavor == Flavor::Devel && devel.any(|package| base.package(&package.name).is_some()) {
+        if requirements.flavor == Flavor::Devel && devel.any(|package| base.package(&package.name).is_some())
+        {
             let lost = packages.links.iter().filter(|(link, target)| has(target) && !has(link));
             links.extend(lost.map(|(link, target)| (path(link), target.clone())));
         }
@@ -187,7 +192,7 @@ mod tests {
     use std::fs;
     use std::os::unix::fs::symlink;
 
-    use gpufile_model::package::{Family, Record};
+    use gpufile_model::package::{Family, PackageMetadata};
     use gpufile_model::recipe::Recipe;
 
     use super::*;
@@ -200,7 +205,7 @@ mod tests {
         fs::create_dir_all(home.join("bin")).unwrap();
         symlink("cuda-12.4", image.path().join("usr/local/cuda")).unwrap();
         files.iter().for_each(|file| fs::write(home.join(file), "").unwrap());
-        let record = |&(name, version): &(&str, &str)| Record {
+        let record = |&(name, version): &(&str, &str)| PackageMetadata {
             name: name.into(),
             version: version.into(),
             requires: Vec::new(),
@@ -211,11 +216,13 @@ mod tests {
         let base = Base { root: Root(image.path()), os, family, layout, installed };
 
         let recipe = Recipe::parse(format!("base: a\n{recipe}").as_bytes()).unwrap();
-        let contents = recipe.request(None, &BTreeMap::new()).unwrap().0.contents;
+        let requirements = recipe.request(None, &BTreeMap::new()).unwrap().0.requirements;
         let stated = [(Component::CUDA, "12.4.0"), ("cudnn".parse::<Component>().unwrap(), "9.1.0.70")];
         let holds = stated.map(|(component, version)| (component, version.parse().unwrap())).into();
-        let mut job =
-            SelectJob { contents, starts: [(Arch::Amd64, Start { holds, ..Start::default() })].into() };
+        let mut job = SelectJob {
+            requirements,
+            base_states: [(Arch::Amd64, BaseState { holds, ..BaseState::default() })].into(),
+        };
         confirm(&mut job, &[(Arch::Amd64, base)].into());
         job
     }
@@ -227,7 +234,7 @@ mod tests {
     fn files_decide_where_the_recipe_contradicts_what_the_base_states() {
         for family in [Family::Deb, Family::Rpm] {
             let held = |recipe, packages| {
-                confirmed(recipe, family, packages, &[]).starts[&Arch::Amd64].holds.values().join(" ")
+                confirmed(recipe, family, packages, &[]).base_states[&Arch::Amd64].holds.values().join(" ")
             };
             assert_eq!(held("cuda: 12.4.1\ncudnn: 9.10", &UPGRADED), "12.4.1 9.10.2.21");
             assert_eq!(held("cuda: 12.5\ncudnn: 9.2", &UPGRADED), "12.4.0 9.1.0.70");
@@ -243,7 +250,10 @@ mod tests {
     fn devel_stands_for_a_packaged_cuda_that_has_no_compiler() {
         for family in [Family::Deb, Family::Rpm] {
             let names_cuda = |recipe, packages, files| {
-                confirmed(recipe, family, packages, files).contents.components.contains_key(&Component::CUDA)
+                confirmed(recipe, family, packages, files)
+                    .requirements
+                    .components
+                    .contains_key(&Component::CUDA)
             };
             assert!(names_cuda("flavor: devel", &UPGRADED, &[]));
             assert!(!names_cuda("flavor: devel", &UPGRADED, &["bin/nvcc"]));

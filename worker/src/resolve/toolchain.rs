@@ -3,9 +3,9 @@
 use anyhow::{Result, anyhow, bail};
 use gpufile_model::catalog::CATALOG;
 use gpufile_model::layout::PathFilter;
-use gpufile_model::package::{Family, InstallPurpose, Query, Wish};
-use gpufile_model::problem::{Key, Problem, Warned};
+use gpufile_model::package::{Family, InstallPurpose, InstallRequest, Query};
 use gpufile_model::protocol::{ToolchainJob, Toolchains};
+use gpufile_model::request_error::{Key, RequestError, Warned};
 use gpufile_model::resolution::Toolchain;
 use gpufile_model::site::Site;
 use itertools::Itertools;
@@ -13,7 +13,7 @@ use itertools::Itertools;
 use super::fallbacks;
 use crate::fetch::Fetcher;
 use crate::fs::Root;
-use crate::package::{Answer, Listing};
+use crate::package::{Listing, Solution};
 use crate::{fs, package};
 
 const UNUSED: [&str; 7] = [
@@ -28,8 +28,10 @@ const UNUSED: [&str; 7] = [
 
 pub fn list(job: &ToolchainJob, image: Root, site: &Site, fetcher: &Fetcher) -> Result<Warned<Toolchains>> {
     let catalog = &CATALOG.toolchain;
-    let wishes = [&catalog.compiler, &catalog.dnf]
-        .map(|wanted| Wish { requirements: wanted.0.clone(), purpose: InstallPurpose::Dependencies });
+    let wishes = [&catalog.compiler, &catalog.dnf].map(|wanted| InstallRequest {
+        requirements: wanted.0.clone(),
+        purpose: InstallPurpose::Dependencies,
+    });
     let query = Query {
         arch: job.platform,
         ours: Vec::new(),
@@ -38,7 +40,7 @@ pub fn list(job: &ToolchainJob, image: Root, site: &Site, fetcher: &Fetcher) -> 
         wishes: wishes.into(),
     };
     let layout = fs::read_layout(image, UNUSED.map(|pattern| PathFilter::Exclude(pattern.into())).into())?;
-    let toolchain = |answer: Answer| {
+    let toolchain = |answer: Solution| {
         let files = answer.map_err(|reason| {
             anyhow!("the toolchain image {} must be Debian 12:\n{reason}", job.image.name)
         })?;
@@ -55,7 +57,7 @@ pub fn list(job: &ToolchainJob, image: Root, site: &Site, fetcher: &Fetcher) -> 
     let Some((compiler, dnf)) = answers.into_iter().collect_tuple() else {
         bail!("apt did not answer every question");
     };
-    let warning = |left_out| Problem::new(Key::Base, format!("in the toolchain image, {left_out}"));
+    let warning = |left_out| RequestError::new(Key::Base, format!("in the toolchain image, {left_out}"));
     Ok(Warned {
         value: Toolchains { compiler: toolchain(compiler)?, dnf: toolchain(dnf)? },
         warnings: passed_over.iter().map(warning).collect(),

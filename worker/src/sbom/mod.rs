@@ -44,7 +44,7 @@ pub fn run(job: &SbomJob, image: &Path, out: &Path) -> Result<()> {
 }
 
 fn describe(job: &SbomJob, image: &Base) -> Result<String> {
-    let Resolved { base, stack, .. } = &job.resolved;
+    let Resolved { base, selection, .. } = &job.resolved;
     let mut document = Document::default();
     let of_purpose = |purpose, name: &str| Package {
         name: name.into(),
@@ -52,7 +52,7 @@ fn describe(job: &SbomJob, image: &Base) -> Result<String> {
         ..Package::default()
     };
     let subject =
-        document.add(&of_purpose(Purpose::Container, &format!("gpufile image for {}", stack.platform)));
+        document.add(&of_purpose(Purpose::Container, &format!("gpufile image for {}", selection.platform)));
     let base = Package { checksum: base.digest, ..of_purpose(Purpose::Container, &base.name.qualified()) };
     let base = document.add(&base);
     document.relate(&subject, Relation::DescendantOf, &base);
@@ -64,7 +64,7 @@ fn describe(job: &SbomJob, image: &Base) -> Result<String> {
             document.add(&Package { version_info, ..of_purpose(Purpose::OperatingSystem, &image.os.id) }),
         );
     }
-    for archive in &stack.archives {
+    for archive in &selection.archives {
         let package_url = Some(generic_url(archive.name(), &archive.download)?.to_string());
         let package = Package { package_url, ..of_purpose(Purpose::Archive, archive.name()) };
         contents.push(document.add(&package.downloaded(&archive.download)));
@@ -89,15 +89,17 @@ fn describe(job: &SbomJob, image: &Base) -> Result<String> {
 }
 
 fn origin<'a>(job: &'a SbomJob, installed: &Installed) -> Origin<'a> {
-    let Resolved { stack, distro, .. } = &job.resolved;
+    let Resolved { selection, distro, .. } = &job.resolved;
     // A base can hold a namesake for another architecture.
-    if ![stack.platform.deb(), stack.platform.rpm(), "all", "noarch"].contains(&&*installed.architecture) {
+    if ![selection.platform.deb(), selection.platform.rpm(), "all", "noarch"]
+        .contains(&&*installed.architecture)
+    {
         return Origin::Base;
     }
     let is_it = |file: &PackageFile| {
-        file.name == installed.name && stack.family.compare(&file.version, &installed.version).is_eq()
+        file.name == installed.name && selection.family.compare(&file.version, &installed.version).is_eq()
     };
-    let compiled = stack.builds.iter().find(|build| build.packages.contains(&installed.name));
+    let compiled = selection.builds.iter().find(|build| build.packages.contains(&installed.name));
     let compiled = compiled.map(|Build { component, version, source, .. }| Upstream {
         component: *component,
         version,
@@ -106,7 +108,7 @@ fn origin<'a>(job: &'a SbomJob, installed: &Installed) -> Origin<'a> {
     });
     let makes_it = |release: &&Prebuilt| release.packages.iter().any(|made| made.name == installed.name);
     let released =
-        stack.prebuilt.iter().find(makes_it).map(|Prebuilt { component, version, asset, .. }| Upstream {
+        selection.prebuilt.iter().find(makes_it).map(|Prebuilt { component, version, asset, .. }| Upstream {
             component: *component,
             version,
             file: asset,
@@ -115,7 +117,7 @@ fn origin<'a>(job: &'a SbomJob, installed: &Installed) -> Origin<'a> {
     if let Some(upstream) = compiled.or(released) {
         return Origin::Ours(upstream);
     }
-    match stack.package_files(distro).find(|(_, file)| is_it(file)) {
+    match selection.package_files(distro).find(|(_, file)| is_it(file)) {
         Some((PackageRole::Nvidia, file)) => Origin::Nvidia(&file.download),
         Some((PackageRole::Distro, file)) => Origin::Distro(&file.download),
         Some((PackageRole::Sysroot, _)) | None => Origin::Base,

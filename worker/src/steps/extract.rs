@@ -10,14 +10,14 @@ use gpufile_model::tags::Extraction;
 
 use crate::fetch::Fetcher;
 use crate::fs::{Attributes, Kind, Member, Role, Tree, read_tar_file};
-use crate::package::Receipt;
+use crate::package::Manifest;
 
 pub fn run(job: &ExtractJob, fetcher: &Fetcher, out: &Path) -> Result<()> {
     let file = fetcher.get(&job.archive.download)?;
     let mut links = job.layout.links.clone();
     links.extend(job.links.iter().map(|(link, target)| (link.into(), target.into())));
     for (name, layer) in &job.packages {
-        for entry in Receipt::read(&paths::receipts(*layer), name)?.listing {
+        for entry in Manifest::read(&paths::manifests(*layer), name)?.listing {
             if let Role::Symlink(target) = entry.role {
                 links.insert(entry.path.into(), target.into());
             }
@@ -26,8 +26,8 @@ pub fn run(job: &ExtractJob, fetcher: &Fetcher, out: &Path) -> Result<()> {
     let mut tree = Tree::new(out, &Layout { links, filters: Vec::new() })?;
     extract(&file, &job.archive.extract, &mut tree)
         .with_context(|| format!("cannot unpack {}", job.archive.download.url))?;
-    Receipt { listing: tree.take_listing(), ..Receipt::default() }
-        .write(paths::RECEIPTS, job.archive.name())?;
+    Manifest { listing: tree.take_listing(), ..Manifest::default() }
+        .write(paths::MANIFESTS, job.archive.name())?;
     tree.finish()
 }
 

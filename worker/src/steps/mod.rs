@@ -1,10 +1,10 @@
 //! What our binary does inside build steps. It always runs natively, whatever the target.
 
 pub mod extract;
+pub mod normalize;
 pub mod package;
 pub mod register;
 pub mod repair;
-pub mod settle;
 pub mod unpack;
 
 use std::collections::BTreeMap;
@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
-use gpufile_model::problem::{Problem, Warned};
 use gpufile_model::protocol::{Job, Outcome, SelectJob, paths};
+use gpufile_model::request_error::{RequestError, Warned};
 use gpufile_model::site::Site;
 use serde::Serialize;
 
@@ -48,7 +48,8 @@ pub fn run() -> Result<()> {
 }
 
 fn select_from_mounts(mut job: SelectJob, site: &Site, fetcher: &Fetcher) -> Result<Warned<impl Serialize>> {
-    let mounts: Vec<_> = job.starts.keys().map(|&arch| (arch, PathBuf::from(paths::base(arch)))).collect();
+    let mounts: Vec<_> =
+        job.base_states.keys().map(|&arch| (arch, PathBuf::from(paths::base(arch)))).collect();
     let bases: BTreeMap<_, _> =
         mounts.iter().map(|(arch, path)| Ok((*arch, Base::read(path)?))).collect::<Result<_>>()?;
     start::confirm(&mut job, &bases);
@@ -58,7 +59,7 @@ fn select_from_mounts(mut job: SelectJob, site: &Site, fetcher: &Fetcher) -> Res
 fn report(found: Result<Warned<impl Serialize>>) -> Result<()> {
     let (result, warnings, missing) = match found {
         Ok(Warned { value, warnings, missing }) => (Ok(value), warnings, missing),
-        Err(error) => (Err(error.downcast::<Problem>()?), Vec::new(), Vec::new()),
+        Err(error) => (Err(error.downcast::<RequestError>()?), Vec::new(), Vec::new()),
     };
     let outcome = serde_json::to_vec(&Outcome { found_at: SystemTime::now(), result, warnings, missing })?;
     Ok(fs::write(Path::new(paths::OUT).join(paths::OUTCOME_FILE), outcome)?)

@@ -8,10 +8,10 @@ use gpufile_model::protocol::paths::ASSET;
 use gpufile_model::request::Origin;
 use itertools::Itertools;
 
-use super::unpack::keep_receipt;
+use super::unpack::keep_manifest;
 use crate::fs::Tree;
 use crate::own_packages::Files;
-use crate::package::Parcel;
+use crate::package::PackageSpec;
 use crate::{own_packages, package, prebuilt};
 
 pub fn run(job: &PackageJob, input: &Path, out: &Path) -> Result<()> {
@@ -37,10 +37,10 @@ fn pack(job: &PackageJob, root: &Path, files: &Files, made: &str, out: &Path) ->
         let name = record.name.as_str();
         let files = files.get(name).with_context(|| format!("the build produced no files for {name}"))?;
         let replaces = &record.provides.iter().map(|provided| provided.name.clone()).collect_vec();
-        let parcel = Parcel { record, replaces, license, made, arch: job.platform, root, files };
+        let spec = PackageSpec { record, replaces, license, made, arch: job.platform, root, files };
         let packed = tempfile::NamedTempFile::new()?;
-        std::fs::write(&packed, package::pack(job.family, &parcel)?)?;
-        keep_receipt(job.family, name, package::unpack(job.family, packed.path(), &mut tree)?)?;
+        std::fs::write(&packed, package::pack(job.family, &spec)?)?;
+        keep_manifest(job.family, name, package::unpack(job.family, packed.path(), &mut tree)?)?;
     }
     tree.finish()
 }

@@ -14,7 +14,7 @@ use crate::package::{Base, archived};
 /// A file stays as private as the base's was.
 pub fn run(platform: Arch, input: &Path, out: &Path) -> Result<()> {
     let base = Base::read(input)?;
-    for repair in archived::repairs(&base, platform)? {
+    for repair in archived::source_overrides(&base, platform)? {
         let Some(original) = base.root.find(&repair.path) else { continue };
         let path = under(out, Path::new(&repair.path));
         fs::create_dir_all(path.parent().context("a repaired file is in a folder")?)?;

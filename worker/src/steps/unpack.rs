@@ -6,12 +6,12 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use gpufile_model::layout::PathFilter;
 use gpufile_model::package::{Family, file_name};
-use gpufile_model::protocol::{Borrowed, Purpose, UnpackJob, paths};
+use gpufile_model::protocol::{ConvertedFromRpm, Purpose, UnpackJob, paths};
 
 use crate::fetch::Fetcher;
 use crate::fs::Tree;
 use crate::package;
-use crate::package::{Receipt, borrowed, check_rpm_signature};
+use crate::package::{Manifest, check_rpm_signature, converted_from_rpm};
 
 const STATIC_LIBRARIES: &str = "*_static*.a";
 /// nvcc links this one unless told otherwise.
@@ -21,8 +21,10 @@ const STATIC_RUNTIME: &str = "*/libcudart_static.a";
 pub fn run(job: &UnpackJob, fetcher: &Fetcher, out: &Path) -> Result<()> {
     let files = fetcher.get_all(job.packages.iter().map(|package| &package.download))?;
     let mut layout = job.layout.clone();
-    if let Some(Borrowed { platform, .. }) = job.borrowed.first() {
-        layout.links.insert(borrowed::RPM_LIBRARIES.into(), job.family.library_directory(*platform).into());
+    if let Some(ConvertedFromRpm { platform, .. }) = job.converted_from_rpm.first() {
+        layout
+            .links
+            .insert(converted_from_rpm::RPM_LIBRARIES.into(), job.family.library_directory(*platform).into());
     }
     let mut tree = match job.purpose {
         Purpose::Layer => Tree::new(out, &layout)?,
@@ -36,20 +38,30 @@ pub fn run(job: &UnpackJob, fetcher: &Fetcher, out: &Path) -> Result<()> {
         check_rpm_signature(&file, package).with_context(|| {
             format!("cannot trust {} as {} {}", package.download.url, package.name, package.version)
         })?;
-        let unpacked = match job.borrowed.iter().find(|borrowed| borrowed.record.name == package.name) {
-            Some(Borrowed { record, platform }) => borrowed::unpack(&file, record, *platform, &mut tree),
+        let unpacked = match job
+            .converted_from_rpm
+            .iter()
+            .find(|converted_from_rpm| converted_from_rpm.record.name == package.name)
+        {
+            Some(ConvertedFromRpm { record, platform }) => {
+                converted_from_rpm::unpack(&file, record, *platform, &mut tree)
+            }
             None => package::unpack(job.family, &file, &mut tree),
         };
         let unpacked = unpacked.with_context(|| format!("cannot unpack {}", package.download.url))?;
         if job.spreads {
             tree.move_largest_file(&unpacked.0.listing, Path::new(paths::LARGEST_FILE))?;
         }
-        keep_receipt(job.family, &package.name, unpacked)?;
+        keep_manifest(job.family, &package.name, unpacked)?;
     }
     tree.finish()
 }
 
-pub(super) fn keep_receipt(family: Family, name: &str, (receipt, hollow): (Receipt, Vec<u8>)) -> Result<()> {
-    fs::write(Path::new(paths::RECEIPTS).join(file_name(name, family)), hollow)?;
-    receipt.write(paths::RECEIPTS, name)
+pub(super) fn keep_manifest(
+    family: Family,
+    name: &str,
+    (manifest, metadata_package): (Manifest, Vec<u8>),
+) -> Result<()> {
+    fs::write(Path::new(paths::MANIFESTS).join(file_name(name, family)), metadata_package)?;
+    manifest.write(paths::MANIFESTS, name)
 }

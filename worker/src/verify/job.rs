@@ -5,17 +5,22 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use gpufile_model::checks::{Asked, Blame, Check, Finding, REPORT_FILE, Report, Severity};
+use gpufile_model::checks::{Asked, Baseline, Check, Finding, REPORT_FILE, Report, Severity};
 use gpufile_model::protocol::VerifyJob;
 
 use super::{OldReport, inspect};
 use crate::fs::{Root, set_time, under};
 
 pub fn run(job: &VerifyJob, image: &Path, base: &Path, out: &Path) -> Result<()> {
-    let old_report = if job.blame.is_some() { OldReport::Replaced } else { OldReport::Compared };
+    let old_report = if job.baseline.is_some() { OldReport::Replaced } else { OldReport::Compared };
     let mut report = inspect(Root(image), &job.settings, old_report)?;
-    if let Some(blame) = job.blame.as_ref().filter(|_| !report.findings.is_empty()) {
-        excuse(blame, &mut report, &inspect(Root(base), &blame.base, old_report)?, &job.settings.asked);
+    if let Some(baseline) = job.baseline.as_ref().filter(|_| !report.findings.is_empty()) {
+        downgrade_inherited(
+            baseline,
+            &mut report,
+            &inspect(Root(base), &baseline.base, old_report)?,
+            &job.settings.asked,
+        );
         correct_statements(&mut report, &job.settings.asked);
     }
     let file = under(out, Path::new(REPORT_FILE));
@@ -25,12 +30,12 @@ pub fn run(job: &VerifyJob, image: &Path, base: &Path, out: &Path) -> Result<()>
     [&file, folder, out].into_iter().try_for_each(|path| set_time(path, 0))
 }
 
-fn excuse(blame: &Blame, report: &mut Report, base: &Report, asked: &Asked) {
+fn downgrade_inherited(baseline: &Baseline, report: &mut Report, base: &Report, asked: &Asked) {
     let old: BTreeSet<_> = base.findings.iter().map(identity).collect();
     for finding in report.findings.iter_mut().filter(|finding| !finding.is_asked) {
         let component = finding.component();
         // A recipe's `env` can put stubs on the path of any image.
-        let is_original = finding.check != Check::Stub && blame.original.contains(&component);
+        let is_original = finding.check != Check::Stub && baseline.original.contains(&component);
         finding.inherited = is_original || old.contains(&identity(finding));
         // Another package may bring just the part of a component that it uses.
         let is_part = finding.check.owner().is_some()

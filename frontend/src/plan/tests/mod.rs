@@ -18,8 +18,8 @@ use gpufile_llb::llb::{Image, Step};
 use gpufile_llb::{SourceFile, pb};
 use gpufile_model::arch::Arch;
 use gpufile_model::lock::Lock;
-use gpufile_model::problem::Problem;
 use gpufile_model::recipe::Recipe;
+use gpufile_model::request_error::RequestError;
 use gpufile_model::resolution::Resolved;
 use gpufile_oci::ImageConfig;
 use itertools::Itertools;
@@ -31,7 +31,7 @@ use super::*;
 const LOCK: &str = include_str!("../../../../model/src/lock/format-1.lock");
 
 /// Starts from text each time, so that no two plans share a hash table.
-fn planned(recipe: &str, entry: usize, can_merge: bool) -> Result<(pb::Definition, String), Problem> {
+fn planned(recipe: &str, entry: usize, can_merge: bool) -> Result<(pb::Definition, String), RequestError> {
     let plan = planned_on(&ImageConfig::default(), recipe, entry, can_merge, |_| {})?;
     Ok((plan.filesystem.definition(), serde_json::to_string(&plan.config).unwrap()))
 }
@@ -42,7 +42,7 @@ fn planned_on(
     entry: usize,
     can_merge: bool,
     change: impl Fn(&mut Resolved),
-) -> Result<Plan, Problem> {
+) -> Result<Plan, RequestError> {
     let (platform, lock) = (Arch::Amd64.platform(), Lock::parse("a.lock", LOCK.as_bytes()).unwrap());
     let mut resolved = lock.resolved(&lock.entries[entry].pins, &platform).unwrap().unwrap();
     change(&mut resolved);
@@ -59,11 +59,11 @@ fn planned_on(
 #[test]
 fn only_a_deep_base_makes_our_layers_fewer() {
     let with_huge_packages = |resolved: &mut Resolved| {
-        let mut package = resolved.stack.vendor[0].clone();
+        let mut package = resolved.selection.nvidia[0].clone();
         package.file.download.size = Some(1 << 30);
         for number in 0..16 {
             package.file.name = format!("huge-{number}");
-            resolved.stack.vendor.push(package.clone());
+            resolved.selection.nvidia.push(package.clone());
         }
     };
     let ours = |layers: usize, can_merge| {
@@ -72,7 +72,7 @@ fn only_a_deep_base_makes_our_layers_fewer() {
         let plan = planned_on(&base, "base: a\npackages: [jq]", 0, can_merge, with_huge_packages)?;
         let described = serde_json::json!(plan.config)["history"].as_array().unwrap().len();
         assert_eq!(plan.filesystem.layers(), Some(described));
-        Ok::<_, Problem>(described - layers)
+        Ok::<_, RequestError>(described - layers)
     };
     let on_any = ours(1, true).unwrap();
     assert!(on_any > 32);

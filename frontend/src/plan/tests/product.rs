@@ -10,7 +10,7 @@ use gpufile_llb::gateway::Inputs;
 use gpufile_llb::llb::{Image, Step};
 use gpufile_llb::{Platform, SourceFile};
 use gpufile_model::arch::Arch;
-use gpufile_model::lock::{Lock, Want};
+use gpufile_model::lock::{Lock, LockKey};
 use gpufile_model::recipe::Recipe;
 use serde_json::{Value, json};
 
@@ -109,7 +109,7 @@ impl Case {
         let mut builds = Vec::new();
         for target in recipe.buildable() {
             let (request, _) = recipe.request(target, &options.build_args).unwrap();
-            let mut platforms = request.contents.platforms;
+            let mut platforms = request.requirements.platforms;
             if platforms.is_empty() {
                 platforms.insert(Arch::Amd64);
             }
@@ -131,9 +131,9 @@ impl Case {
         let (request, lines) = recipe.request(self.target.as_deref(), &options.build_args).unwrap();
 
         let lock = Lock::parse("gpufile.lock", self.lock.to_string().as_bytes()).unwrap();
-        let want = Want::new(&request.base, Some(&request.contents), &self.platform);
-        let pins = &lock.covering(&want).unwrap().pins;
-        pins.satisfies(&want).unwrap();
+        let lock_key = LockKey::new(&request.base, Some(&request.requirements), &self.platform);
+        let pins = &lock.covering(&lock_key).unwrap().pins;
+        pins.satisfies(&lock_key).unwrap();
         let resolved = lock.resolved(pins, &native).unwrap().unwrap();
 
         let inputs = Inputs::default();

@@ -6,7 +6,7 @@ use itertools::{Itertools, chain};
 use super::{Keeper, Stop, Unlockable, Upstream, by_request};
 use crate::component::{Component, Versions};
 use crate::lock::{Entry, Lock};
-use crate::problem::{Problem, listed};
+use crate::request_error::{RequestError, listed};
 use crate::resolve::consensus::suits_the_bases;
 use crate::tags::nvidia_cuda_tag;
 use crate::version::Version;
@@ -82,13 +82,14 @@ fn is_bound(entry: &Entry, component: Component) -> bool {
 
 fn ask_alike(both: [&Entry; 2], component: Component, scope: Scope) -> bool {
     let [left, right] = both.map(|entry| {
-        let (want, words) = (&entry.request, entry.request.words(component));
+        let (lock_key, words) = (&entry.request, entry.request.words(component));
         let is_library = component.library().is_some();
         let cuda = in_image(entry, Component::CUDA).filter(|_| is_library);
-        let hardware = want.contents.as_ref().map(|contents| (&contents.driver, &contents.gpus));
+        let hardware =
+            lock_key.requirements.as_ref().map(|requirements| (&requirements.driver, &requirements.gpus));
         let hardware = hardware.filter(|_| component.is_from_nvidia());
         let own_words = words.as_ref().map(|words| (words.version, words.has_own_source));
-        (own_words, cuda, (scope == Scope::Setting).then_some((words, hardware, &want.base)))
+        (own_words, cuda, (scope == Scope::Setting).then_some((words, hardware, &lock_key.base)))
     });
     left == right
 }
@@ -114,8 +115,8 @@ impl Split<'_> {
         let component = self.component;
         let wanted = self.choosing[0].request.words(component).iter().map(|words| words.version).join("");
         let places = chain(&self.choosing, &self.bound).filter_map(|entry| {
-            let (version, want) = (in_image(entry, component)?, &entry.request);
-            Some(format!("{version} on {} for {}", want.base.short_name(), want.platform))
+            let (version, lock_key) = (in_image(entry, component)?, &entry.request);
+            Some(format!("{version} on {} for {}", lock_key.base.short_name(), lock_key.platform))
         });
         format!("several versions for `{component}: {wanted}`: {}", listed(places.sorted().dedup()))
     }
@@ -181,7 +182,7 @@ impl Keeper<'_> {
         }
         let message =
             format!("the lock would have {}\n{}\n{remedy}", split.describe(), reasons.iter().join("\n"));
-        Err(Stop::Refused(Problem::new(component, message)))
+        Err(Stop::Refused(RequestError::new(component, message)))
     }
 
     async fn move_to<E>(
@@ -192,14 +193,16 @@ impl Keeper<'_> {
         upstream: &impl Upstream<E>,
     ) -> Result<Vec<Entry>, Stop<E>> {
         let others = entries.iter().filter(|entry| entry.version(component) != Some(version));
-        let moving = by_request(others.map(|entry| &entry.request)).into_iter().map(async |wants| {
-            let now = entries.iter().find(|entry| entry.request == *wants[0]);
-            let chosen =
-                now.iter().flat_map(|entry| &entry.pins.stack).flat_map(|stack| stack.versions.clone());
+        let moving = by_request(others.map(|entry| &entry.request)).into_iter().map(async |lock_keys| {
+            let now = entries.iter().find(|entry| entry.request == *lock_keys[0]);
+            let chosen = now
+                .iter()
+                .flat_map(|entry| &entry.pins.selection)
+                .flat_map(|selection| selection.versions.clone());
             let earlier = Component::iter().take_while(|other| *other != component).collect_vec();
             let mut required: Versions = chosen.filter(|(other, _)| earlier.contains(other)).collect();
             required.insert(component, version.clone());
-            self.resolve(&wants, &required, upstream).await
+            self.resolve(&lock_keys, &required, upstream).await
         });
         Ok(try_join_all(moving).await?.concat())
     }

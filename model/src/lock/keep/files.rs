@@ -8,22 +8,22 @@ use super::Keeper;
 use super::update::{Part, Update};
 use crate::component::Component;
 use crate::download::Download;
-use crate::lock::wants::Want;
+use crate::lock::lock_keys::LockKey;
 use crate::lock::{Entry, Pins};
-use crate::package::{PackageFile, Relation};
-use crate::resolution::{Stack, VendorPackage};
+use crate::package::{Dependency, PackageFile};
+use crate::resolution::{NvidiaPackage, Selection};
 
 impl Keeper<'_> {
     /// `entry` is fresh, and satisfies its request. So it does afterwards.
     pub(super) fn keep_files(&self, entry: &mut Entry) {
-        let want = &entry.request;
-        if let Some((was, old)) = self.predecessor(want, false) {
-            Succession { was, old, want, update: self.update }.keep_in(&mut entry.pins);
+        let lock_key = &entry.request;
+        if let Some((was, old)) = self.predecessor(lock_key, false) {
+            Succession { was, old, lock_key, update: self.update }.keep_in(&mut entry.pins);
         }
         if let Some(rebuilt) = &mut entry.when_rebuilt
-            && let Some((was, old)) = self.predecessor(want, true)
+            && let Some((was, old)) = self.predecessor(lock_key, true)
         {
-            Succession { was, old, want, update: self.update }.keep_in(rebuilt);
+            Succession { was, old, lock_key, update: self.update }.keep_in(rebuilt);
         }
     }
 }
@@ -33,8 +33,8 @@ impl Entry {
     pub(super) fn with_facts_of(&self, fresh: &Self) -> Self {
         let mut entry = self.clone();
         for (pins, fresh) in chain([&mut entry.pins], &mut entry.when_rebuilt).zip(fresh.all_pins()) {
-            if let (Some(stack), Some(fresh_stack)) = (&mut pins.stack, &fresh.stack) {
-                stack.base.clone_from(&fresh_stack.base);
+            if let (Some(selection), Some(fresh_selection)) = (&mut pins.selection, &fresh.selection) {
+                selection.base.clone_from(&fresh_selection.base);
                 pins.distro.provided.clone_from(&fresh.distro.provided);
             }
         }
@@ -45,9 +45,9 @@ impl Entry {
     pub(in crate::lock) fn has_same_files(&self, other: &Self) -> bool {
         let without_facts = |pins: &Pins| {
             let mut pins = pins.clone();
-            if let Some(stack) = &mut pins.stack {
-                stack.base = None;
-                stack.warnings.clear();
+            if let Some(selection) = &mut pins.selection {
+                selection.base = None;
+                selection.warnings.clear();
             }
             pins.distro.warnings.clear();
             pins.distro.provided.clear();
@@ -58,9 +58,9 @@ impl Entry {
 }
 
 struct Succession<'a> {
-    was: &'a Want,
+    was: &'a LockKey,
     old: &'a Pins,
-    want: &'a Want,
+    lock_key: &'a LockKey,
     update: &'a Update,
 }
 
@@ -80,7 +80,7 @@ impl Succession<'_> {
 
     fn adopt(&self, proposal: Option<Pins>, pins: &mut Pins) {
         if let Some(kept) = proposal
-            && kept.satisfies(self.want).is_ok()
+            && kept.satisfies(self.lock_key).is_ok()
         {
             *pins = kept;
         }
@@ -88,26 +88,28 @@ impl Succession<'_> {
 
     /// Files of one part depend on each other's exact versions, so one that gains or loses a package moves whole.
     fn with_vendor_files(&self, pins: &Pins, owner: Option<Component>) -> Option<Pins> {
-        let (stack, old_stack) = (pins.stack.as_ref()?, self.old.stack.as_ref()?);
-        if pins.rebuild != self.old.rebuild || !self.part_stays(owner, stack, old_stack) {
+        let (selection, old_selection) = (pins.selection.as_ref()?, self.old.selection.as_ref()?);
+        if pins.rebuild != self.old.rebuild || !self.part_stays(owner, selection, old_selection) {
             return None;
         }
         // What the recipe's `packages` decides anew takes along what has the same version.
-        let anew = stack.vendor.iter().filter(|package| self.is_decided_anew(package, owner, old_stack));
+        let anew =
+            selection.nvidia.iter().filter(|package| self.is_decided_anew(package, owner, old_selection));
         let moving_versions = anew.map(|package| &package.file.version).collect_vec();
         let mut kept = pins.clone();
-        for package in &mut kept.stack.as_mut()?.vendor {
+        for package in &mut kept.selection.as_mut()?.nvidia {
             if package.component == owner && !moving_versions.contains(&&package.file.version) {
-                package.clone_from(namesake(package, old_stack)?);
+                package.clone_from(namesake(package, old_selection)?);
             }
         }
         Some(kept)
     }
 
-    fn part_stays(&self, owner: Option<Component>, stack: &Stack, old_stack: &Stack) -> bool {
-        let same_version = |component| stack.versions.get(&component) == old_stack.versions.get(&component);
+    fn part_stays(&self, owner: Option<Component>, selection: &Selection, old_selection: &Selection) -> bool {
+        let same_version =
+            |component| selection.versions.get(&component) == old_selection.versions.get(&component);
         let stays = |component| same_version(component) && !self.update.moves(Part::Component(component));
-        if !same_version(Component::CUDA) || places(stack, owner) != places(old_stack, owner) {
+        if !same_version(Component::CUDA) || places(selection, owner) != places(old_selection, owner) {
             return false;
         }
         match owner {
@@ -117,8 +119,13 @@ impl Succession<'_> {
         }
     }
 
-    fn is_decided_anew(&self, package: &VendorPackage, owner: Option<Component>, old_stack: &Stack) -> bool {
-        if namesake(package, old_stack).is_some_and(|was| was.file.version == package.file.version) {
+    fn is_decided_anew(
+        &self,
+        package: &NvidiaPackage,
+        owner: Option<Component>,
+        old_selection: &Selection,
+    ) -> bool {
+        if namesake(package, old_selection).is_some_and(|was| was.file.version == package.file.version) {
             return false;
         }
         let is_recipes = package.component.is_none() && owner.is_some();
@@ -130,11 +137,11 @@ impl Succession<'_> {
         if self.update.moves(Part::Component(component)) {
             return None;
         }
-        let was = self.old.stack.as_ref()?.upstream_file(component)?;
+        let was = self.old.selection.as_ref()?.upstream_file(component)?;
         let mut kept = pins.clone();
-        let stack = kept.stack.as_mut()?;
-        let sources = stack.builds.iter_mut().map(|build| (build.component, &mut build.source));
-        let assets = stack.prebuilt.iter_mut().map(|prebuilt| (prebuilt.component, &mut prebuilt.asset));
+        let selection = kept.selection.as_mut()?;
+        let sources = selection.builds.iter_mut().map(|build| (build.component, &mut build.source));
+        let assets = selection.prebuilt.iter_mut().map(|prebuilt| (prebuilt.component, &mut prebuilt.asset));
         let (_, download) = sources.chain(assets).find(|(own, _)| *own == component)?;
         if !checksum_was_learnt(download) || download.url != was.url {
             return None;
@@ -156,10 +163,10 @@ impl Succession<'_> {
             return None;
         }
         let mut kept = pins.clone();
-        kept.distro.before = with_same_names(&old.before, &fresh.before)?;
+        kept.distro.dependencies = with_same_names(&old.dependencies, &fresh.dependencies)?;
         // The recipe's packages were chosen to go with what comes before them.
-        if !fresh.after.is_empty() {
-            kept.distro.after = with_same_names(&old.after, &fresh.after)?;
+        if !fresh.user_packages.is_empty() {
+            kept.distro.user_packages = with_same_names(&old.user_packages, &fresh.user_packages)?;
         }
         // They tell how these files were chosen.
         kept.distro.warnings.clone_from(&old.warnings);
@@ -171,30 +178,31 @@ impl Succession<'_> {
     }
 
     fn keeps_packages(&self) -> bool {
-        packages(self.was) == packages(self.want) && !self.update.moves(Part::Packages)
+        packages(self.was) == packages(self.lock_key) && !self.update.moves(Part::Packages)
     }
 
     fn is_asked_otherwise(&self, name: &str) -> bool {
-        let [before, now] =
-            [self.was, self.want].map(|want| packages(want).iter().find(|it| it.name == name));
-        before != now
+        let [dependencies, now] =
+            [self.was, self.lock_key].map(|lock_key| packages(lock_key).iter().find(|it| it.name == name));
+        dependencies != now
     }
 }
 
-fn packages(want: &Want) -> &[Relation] {
-    want.contents.as_ref().map_or(&[], |contents| &contents.packages)
+fn packages(lock_key: &LockKey) -> &[Dependency] {
+    lock_key.requirements.as_ref().map_or(&[], |requirements| &requirements.packages)
 }
 
 /// Each package of a part, and the folder that it is from: another distro's build has the same name.
-fn places(stack: &Stack, owner: Option<Component>) -> BTreeSet<(&str, Option<&str>)> {
-    let files = stack.vendor.iter().filter(|package| package.component == owner).map(|package| &package.file);
+fn places(selection: &Selection, owner: Option<Component>) -> BTreeSet<(&str, Option<&str>)> {
+    let files =
+        selection.nvidia.iter().filter(|package| package.component == owner).map(|package| &package.file);
     files
         .map(|file| (file.name.as_str(), file.download.url.rsplit_once('/').map(|(folder, _)| folder)))
         .collect()
 }
 
-fn namesake<'a>(package: &VendorPackage, stack: &'a Stack) -> Option<&'a VendorPackage> {
-    stack.vendor.iter().find(|other| other.file.name == package.file.name)
+fn namesake<'a>(package: &NvidiaPackage, selection: &'a Selection) -> Option<&'a NvidiaPackage> {
+    selection.nvidia.iter().find(|other| other.file.name == package.file.name)
 }
 
 /// A source archive or release has a size only if it had to be downloaded for its checksum.

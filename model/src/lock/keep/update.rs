@@ -6,8 +6,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::component::Component;
-use crate::lock::wants::Want;
-use crate::problem::suggestion;
+use crate::lock::lock_keys::LockKey;
+use crate::request_error::suggestion;
 
 /// What `--update` can name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -47,11 +47,11 @@ impl Update {
         self.0.contains(&part)
     }
 
-    pub fn touches(&self, want: &Want) -> bool {
+    pub fn touches(&self, lock_key: &LockKey) -> bool {
         self.0.iter().any(|part| match part {
             Part::Base | Part::Packages => true,
             Part::Component(component) => {
-                want.contents.iter().any(|all| all.components.contains_key(component))
+                lock_key.requirements.iter().any(|all| all.components.contains_key(component))
             }
             Part::Toolchain => false,
         })

@@ -6,13 +6,13 @@ use super::Keeper;
 use super::update::Part;
 use crate::component::{Component, Versions};
 use crate::lock::Entry;
-use crate::lock::wants::Want;
-use crate::version::{Version, Wanted};
+use crate::lock::lock_keys::LockKey;
+use crate::version::{Version, VersionReq};
 
 /// What a request says of one component's version.
 #[derive(PartialEq)]
 pub(super) struct Words<'a> {
-    pub version: &'a Wanted,
+    pub version: &'a VersionReq,
     /// The version is then whole, whatever it looks like.
     pub has_own_source: bool,
     /// NVIDIA's libraries exist for some CUDA releases only.
@@ -21,13 +21,13 @@ pub(super) struct Words<'a> {
 
 #[derive(PartialEq)]
 enum CudaFrom<'a> {
-    Recipe(&'a Wanted),
+    Recipe(&'a VersionReq),
     Base(&'a ImageName),
 }
 
-impl Want {
+impl LockKey {
     pub(super) fn words(&self, component: Component) -> Option<Words<'_>> {
-        let components = &self.contents.as_ref()?.components;
+        let components = &self.requirements.as_ref()?.components;
         let request = components.get(&component)?;
         let cuda = match components.get(&Component::CUDA) {
             Some(cuda) => CudaFrom::Recipe(&cuda.version),
@@ -40,25 +40,25 @@ impl Want {
 
 impl Entry {
     pub(super) fn version(&self, component: Component) -> Option<&Version> {
-        self.pins.stack.as_ref()?.versions.get(&component)
+        self.pins.selection.as_ref()?.versions.get(&component)
     }
 }
 
 impl Keeper<'_> {
-    pub(super) fn kept_versions(&self, want: &Want) -> Versions {
-        let components = want.contents.iter().flat_map(|contents| contents.components.keys());
+    pub(super) fn kept_versions(&self, lock_key: &LockKey) -> Versions {
+        let components = lock_key.requirements.iter().flat_map(|requirements| requirements.components.keys());
         components
-            .filter_map(|&component| Some((component, self.kept_version(want, component)?.clone())))
+            .filter_map(|&component| Some((component, self.kept_version(lock_key, component)?.clone())))
             .collect()
     }
 
-    pub(super) fn kept_version(&self, want: &Want, component: Component) -> Option<&Version> {
+    pub(super) fn kept_version(&self, lock_key: &LockKey, component: Component) -> Option<&Version> {
         if self.update.moves(Part::Component(component)) {
             return None;
         }
-        let words = want.words(component)?;
+        let words = lock_key.words(component)?;
         let mut same =
-            self.relatives(want).filter(|entry| entry.request.words(component).as_ref() == Some(&words));
+            self.relatives(lock_key).filter(|entry| entry.request.words(component).as_ref() == Some(&words));
         same.find_map(|entry| entry.version(component).filter(|version| words.version.accepts(version)))
     }
 }

@@ -7,7 +7,7 @@ use super::convert::{Written, choice, object};
 use super::text::{ImagePath, Known, PackageName, PackageVersion, Url};
 use crate::arch::Arch;
 use crate::component::Component;
-use crate::lock::soundness::check_file;
+use crate::lock::validate::check_file;
 use crate::package::plain;
 use crate::{download, package, pinned_image, resolution, tags};
 
@@ -38,7 +38,7 @@ object!(PackageFile for package::PackageFile {
     "signed_by" or default => signed_by: Option<String>,
 } as { name, version, download: download::Download { url, sha256, size, login_from }, signed_by });
 
-object!(NvidiaPackage for resolution::VendorPackage {
+object!(NvidiaPackage for resolution::NvidiaPackage {
     "component" => component: Option<Known<Component>>,
     "name" => name: PackageName,
     "version" => version: PackageVersion,
@@ -47,13 +47,13 @@ object!(NvidiaPackage for resolution::VendorPackage {
     "size" or default => size: Option<u64>,
     "login_from" or default => login_from: Option<Box<LoginImage>>,
     "signed_by" or default => signed_by: Option<String>,
-    "borrowed" => borrowed: Option<Record>,
+    "borrowed" => converted_from_rpm: Option<PackageMetadata>,
 } as {
     component,
     file: package::PackageFile {
         name, version, download: download::Download { url, sha256, size, login_from }, signed_by
     },
-    borrowed
+    converted_from_rpm
 });
 
 object!(Archive for resolution::Archive {
@@ -83,11 +83,11 @@ choice!(FileContents for package::FileContents {
     "withheld" => Withheld,
 });
 
-object!(Record for package::Record {
+object!(PackageMetadata for package::PackageMetadata {
     "name" => name: PackageName,
     "version" => version: PackageVersion,
-    "requires" => requires: Vec<Vec<Relation>>,
-    "provides" => provides: Vec<Relation>,
+    "requires" => requires: Vec<Vec<Dependency>>,
+    "provides" => provides: Vec<Dependency>,
 });
 
 choice!(Operator for package::Operator {
@@ -96,7 +96,7 @@ choice!(Operator for package::Operator {
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Relation {
+pub struct Dependency {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     relation: Option<Operator>,
@@ -104,16 +104,16 @@ pub struct Relation {
     version: Option<package::PackageVersion>,
 }
 
-impl Written<package::Relation> for Relation {
-    fn of(package::Relation { name, bound }: &package::Relation) -> Self {
+impl Written<package::Dependency> for Dependency {
+    fn of(package::Dependency { name, bound }: &package::Dependency) -> Self {
         let relation = bound.as_ref().map(|bound| Operator::of(&bound.relation));
         Self { name: name.clone(), relation, version: bound.as_ref().map(|bound| bound.version.clone()) }
     }
 
-    fn read(self) -> Result<package::Relation, String> {
+    fn read(self) -> Result<package::Dependency, String> {
         let relation = match (self.relation, self.version) {
-            (Some(operator), Some(version)) => package::Relation::new(self.name, operator.read()?, version),
-            (None, None) => package::Relation::any(self.name),
+            (Some(operator), Some(version)) => package::Dependency::new(self.name, operator.read()?, version),
+            (None, None) => package::Dependency::any(self.name),
             _ => return Err(format!("`{}` has half a limit on its version", self.name.escape_debug())),
         };
         plain::relation(&relation)?;
@@ -121,12 +121,12 @@ impl Written<package::Relation> for Relation {
     }
 }
 
-impl Written<package::Requirement> for Vec<Relation> {
-    fn of(model: &package::Requirement) -> Self {
+impl Written<package::Alternatives> for Vec<Dependency> {
+    fn of(model: &package::Alternatives) -> Self {
         Written::of(&model.0)
     }
 
-    fn read(self) -> Result<package::Requirement, String> {
-        Written::read(self).map(package::Requirement)
+    fn read(self) -> Result<package::Alternatives, String> {
+        Written::read(self).map(package::Alternatives)
     }
 }

@@ -22,7 +22,7 @@ use self::convert::is_default;
 pub use self::pins::Entry;
 use self::pins::Toolchain;
 use self::requests::Build;
-pub use self::requests::Contents;
+pub use self::requests::Requirements;
 use self::text::Known;
 use super::Lock;
 use crate::arch::Arch;

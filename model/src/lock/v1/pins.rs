@@ -8,16 +8,17 @@ use indexmap::IndexMap;
 
 use super::convert::{Written, choice, object};
 use super::files::{
-    Archive, Download, Extraction, ImageFile, NvidiaPackage, PackageFile, PinnedImage, Record, Relation,
+    Archive, Dependency, Download, Extraction, ImageFile, NvidiaPackage, PackageFile, PackageMetadata,
+    PinnedImage,
 };
 use super::requests::{Flavor, Request};
 use super::text::{ImagePath, Known, PackageName};
 use crate::arch::Arch;
 use crate::component::Component;
-use crate::lock::soundness::check_components;
+use crate::lock::validate::check_components;
 use crate::timestamp::Timestamp;
 use crate::version::Version;
-use crate::{layout, lock, package, problem, resolution, tags};
+use crate::{layout, lock, package, request_error, resolution, tags};
 
 object!(Entry for lock::Entry {
     "request" => request: Request,
@@ -36,23 +37,23 @@ impl Entry {
 object!(Pins for lock::Pins {
     "base" => base: PinnedImage,
     "rebuild" or default => rebuild: Option<Rebuild>,
-    "stack" or default => stack: Option<Stack>,
+    "stack" or default => selection: Option<Selection>,
     "distro" or default => distro: DistroFiles,
 });
 
-object!(Stack for resolution::Stack {
+object!(Selection for resolution::Selection {
     "platform" => platform: Known<Arch>,
     "family" => family: Family,
     "base" or default => base: Option<BaseFacts>,
     "layout" => layout: Layout,
     "omits_documentation" or default => omits_documentation: bool,
     "versions" => versions: BTreeMap<Known<Component>, Version>,
-    "vendor" => vendor: Vec<NvidiaPackage>,
+    "vendor" => nvidia: Vec<NvidiaPackage>,
     "archives" => archives: Vec<Archive>,
     "builds" => builds: Vec<SourceBuild>,
     "prebuilt" => prebuilt: Vec<Prebuilt>,
     "remove" => remove: Vec<PackageName>,
-    "repairs" => repairs: Vec<ImageFile>,
+    "repairs" => source_overrides: Vec<ImageFile>,
     "setup" => setup: Setup,
     "warnings" or default => warnings: Vec<Warning>,
 } checked by check_components);
@@ -63,7 +64,7 @@ object!(BaseFacts for resolution::satisfaction::BaseFacts {
     "distro" or default => distro: Option<String>,
     "holds" or default => holds: BTreeMap<Known<Component>, Version>,
     "packages" or default => packages: BTreeMap<String, Option<package::PackageVersion>>,
-    "provided" or default => provided: Vec<Relation>,
+    "provided" or default => provided: Vec<Dependency>,
 });
 
 object!(Layout for layout::Layout {
@@ -88,14 +89,14 @@ object!(SourceBuild for resolution::Build {
 object!(CudaSysroot for resolution::CudaSysroot {
     "version" => version: Version,
     "files" => files: Vec<PackageFile>,
-    "borrowed" => borrowed: bool,
+    "borrowed" => converted_from_rpm: bool,
 });
 
 object!(Prebuilt for resolution::Prebuilt {
     "component" => component: Known<Component>,
     "version" => version: Version,
     "asset" => asset: Download,
-    "packages" => packages: Vec<Record>,
+    "packages" => packages: Vec<PackageMetadata>,
 });
 
 object!(Setup for resolution::Setup {
@@ -108,19 +109,19 @@ object!(Setup for resolution::Setup {
 });
 
 object!(#[derive(Default)] DistroFiles for resolution::DistroFiles {
-    "before" => before: Vec<PackageFile>,
-    "after" => after: Vec<PackageFile>,
+    "before" => dependencies: Vec<PackageFile>,
+    "after" => user_packages: Vec<PackageFile>,
     "sysroot" => sysroot: Vec<PackageFile>,
     "warnings" or default => warnings: Vec<Warning>,
-    "provided" or default => provided: Vec<Relation>,
+    "provided" or default => provided: Vec<Dependency>,
 });
 
-object!(Warning for problem::Problem {
+object!(Warning for request_error::RequestError {
     "key" => key: WarningKey,
     "message" => message: String,
 });
 
-choice!(WarningKey for problem::Key {
+choice!(WarningKey for request_error::Key {
     "Base" => Base,
     "Flavor" => Flavor,
     "Driver" => Driver,
@@ -138,7 +139,7 @@ object!(Rebuild for tags::Rebuild {
     "cuda" => cuda: Version,
     "env" => env: IndexMap<String, String>,
     "labels" => labels: BTreeMap<String, String>,
-    "packages" => packages: Vec<Relation>,
+    "packages" => packages: Vec<Dependency>,
     "repositories" => repositories: Vec<Repository>,
     "downloads" => downloads: Vec<LooseFile>,
     "loader_paths" => loader_paths: BTreeMap<String, Vec<String>>,
@@ -146,7 +147,7 @@ object!(Rebuild for tags::Rebuild {
     "entrypoint" => entrypoint: bool,
 });
 
-object!(Repository for package::VendorRepository {
+object!(Repository for package::NvidiaRepository {
     "url" => url: String,
     "key" => key: String,
     "file" => file: String,

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use gpufile_oci::{Digest, ImageName, Platform};
 
 use super::convert::{Written, choice, object};
-use super::files::Relation;
+use super::files::Dependency;
 use super::text::{Known, Url};
 use crate::arch::Arch;
 use crate::catalog::{Driver, Gpu};
 use crate::component::Component;
-use crate::version::Wanted;
+use crate::version::VersionReq;
 use crate::{flavor, lock, request};
 
 object!(Build for lock::Build {
@@ -20,23 +20,23 @@ object!(Build for lock::Build {
     "contexts" or default => contexts: Vec<String>,
 });
 
-object!(Request for lock::Want {
+object!(Request for lock::LockKey {
     "base" => base: ImageName,
-    "contents" or default => contents: Option<Contents>,
+    "contents" or default => requirements: Option<Requirements>,
     "platform" => platform: Platform,
 });
 
-object!(Contents for request::Contents {
+object!(Requirements for request::Requirements {
     "flavor" => flavor: Flavor,
     "platforms" => platforms: Vec<Known<Arch>>,
     "components" => components: BTreeMap<Known<Component>, ComponentRequest>,
-    "packages" => packages: Vec<Relation>,
+    "packages" => packages: Vec<Dependency>,
     "driver" or default => driver: Option<Driver>,
     "gpus" or default => gpus: Vec<Known<Gpu>>,
 });
 
 object!(ComponentRequest for request::ComponentRequest {
-    "version" => version: Known<Wanted>,
+    "version" => version: Known<VersionReq>,
     "from" or default => from: Option<Origin>,
     "url" or default => url: Option<Url>,
     "sha256" or default => sha256: Option<Digest>,

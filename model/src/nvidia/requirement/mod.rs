@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::arch::Arch;
 use crate::catalog::Driver;
 use crate::component::Component;
-use crate::request::Contents;
+use crate::request::Requirements;
 use crate::tags;
 use crate::version::Version;
 
@@ -111,7 +111,7 @@ impl Admitted {
 
 /// An image that states its CUDA but no requirement is taken to need that CUDA.
 fn of_cuda(config: &ImageConfig) -> String {
-    let implied = || Some(format!("cuda>={}", Component::CUDA.held_by(config)?.series()));
+    let implied = || Some(format!("cuda>={}", Component::CUDA.version_in(config)?.series()));
     let stated = config.env(VARIABLE).filter(|value| !value.is_empty());
     stated.map(str::to_owned).or_else(implied).unwrap_or_default()
 }
@@ -127,10 +127,10 @@ pub fn is_for_another(config: &ImageConfig, cuda: &Version) -> bool {
 }
 
 /// Admits every host that NVIDIA's own images of this CUDA do.
-pub fn like_nvidias(cuda: &Version, contents: &Contents, arch: Arch) -> String {
+pub fn like_nvidias(cuda: &Version, requirements: &Requirements, arch: Arch) -> String {
     let mut alternatives = tags::older_hosts(cuda, arch);
     let lacks_compat =
-        contents.components.get(&Component::CUDA).is_some_and(|cuda| cuda.compat == Some(false));
+        requirements.components.get(&Component::CUDA).is_some_and(|cuda| cuda.compat == Some(false));
     if lacks_compat {
         // Only the forward-compatibility driver could make these hosts run it.
         let own_branch = Driver::oldest_for(cuda).map(Driver::branch);
@@ -141,11 +141,12 @@ pub fn like_nvidias(cuda: &Version, contents: &Contents, arch: Arch) -> String {
 }
 
 /// Lets the image start on the recipe's oldest driver, which reports an earlier CUDA than the image has.
-pub fn admit_oldest_driver(config: &mut ImageConfig, contents: &Contents) {
-    let Some(driver) = &contents.driver else { return };
+pub fn admit_oldest_driver(config: &mut ImageConfig, requirements: &Requirements) {
+    let Some(driver) = &requirements.driver else { return };
     let requirement = of_cuda(config);
     let Some(reported) = driver.reports() else { return };
-    if Component::CUDA.held_by(config).is_none() || Admitted::parse(&requirement).always_starts_on(driver) {
+    if Component::CUDA.version_in(config).is_none() || Admitted::parse(&requirement).always_starts_on(driver)
+    {
         return;
     }
     let is_outdone = |text: &&str| text.to_lowercase().starts_with("cuda>=") && !text.contains(',');

@@ -16,13 +16,13 @@ fn admitted(variables: &[(&str, &str)]) -> String {
     oldest.iter().chain(&exceptions).join(" ")
 }
 
-fn contents(recipe: &str) -> Contents {
+fn requirements(recipe: &str) -> Requirements {
     let recipe = Recipe::parse(format!("base: a\n{recipe}").as_bytes()).unwrap();
-    recipe.request(None, &BTreeMap::new()).unwrap().0.contents
+    recipe.request(None, &BTreeMap::new()).unwrap().0.requirements
 }
 
 fn of_recipe(cuda: &str, recipe: &str) -> String {
-    like_nvidias(&cuda.parse().unwrap(), &contents(recipe), Arch::Amd64)
+    like_nvidias(&cuda.parse().unwrap(), &requirements(recipe), Arch::Amd64)
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn a_recipe_starts_wherever_any_of_nvidias_images_of_its_release_does() {
         for arch in platforms {
             let name = format!("nvidia/cuda:{tag}").parse().unwrap();
             let nvidias = tags::rebuild(&name, arch).unwrap().unwrap();
-            let ours = like_nvidias(&nvidias.cuda, &Contents::default(), arch).to_lowercase();
+            let ours = like_nvidias(&nvidias.cuda, &Requirements::default(), arch).to_lowercase();
             let theirs = nvidias.env.get(VARIABLE).cloned().unwrap_or_default();
             for alternative in theirs.to_lowercase().split_whitespace() {
                 assert!(ours.split(' ').contains(&alternative), "{tag} on {arch} has {alternative}");
@@ -85,7 +85,7 @@ fn every_variable_counts_as_the_runtime_reads_it() {
 fn a_recipes_driver_only_ever_admits_more() {
     let with_driver = |requirement: &str, driver: &str| {
         let mut config = image(&[("CUDA_VERSION", "12.4.1"), (VARIABLE, requirement)]);
-        admit_oldest_driver(&mut config, &contents(&format!("driver: {driver}")));
+        admit_oldest_driver(&mut config, &requirements(&format!("driver: {driver}")));
         config.env(VARIABLE).unwrap().to_owned()
     };
     let tesla = "brand=tesla,driver>=470,driver<471";

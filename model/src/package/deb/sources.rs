@@ -4,13 +4,13 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::package::image_file::{FileContents, ImageFile};
-use crate::package::repository::VendorRepository;
+use crate::package::repository::NvidiaRepository;
 
 pub fn repository_file(name: &str) -> String {
     format!("/etc/apt/sources.list.d/{name}.list")
 }
 
-pub fn repository_files(repository: &VendorRepository, key: &[u8]) -> Vec<ImageFile> {
+pub fn repository_files(repository: &NvidiaRepository, key: &[u8]) -> Vec<ImageFile> {
     let name = format!("nvidia-{}.gpg", repository.key.trim_end_matches(".pub"));
     // `apt-key del`, which NVIDIA advises for its old key, cannot reach the first copy. The second
     // serves sources that the user adds, and apt before 1.1.

@@ -2,13 +2,13 @@
 
 use crate::armour::armour_key;
 use crate::package::image_file::ImageFile;
-use crate::package::repository::VendorRepository;
+use crate::package::repository::NvidiaRepository;
 
 pub fn repository_file(name: &str) -> String {
     format!("/etc/yum.repos.d/{name}.repo")
 }
 
-pub fn repository_files(repository: &VendorRepository, key: &[u8]) -> Vec<ImageFile> {
+pub fn repository_files(repository: &NvidiaRepository, key: &[u8]) -> Vec<ImageFile> {
     let id = repository.file.rsplit('/').next().unwrap_or_default().trim_end_matches(".repo");
     let suffix = if id == "cuda" { String::new() } else { format!("-{id}") };
     let key_file = format!("/etc/pki/rpm-gpg/RPM-GPG-KEY-NVIDIA{suffix}");

@@ -8,50 +8,51 @@ use crate::component::Component;
 use crate::flavor::Flavor;
 use crate::nvidia::{hardware, repository};
 use crate::package::PackageFile;
-use crate::problem::Problem;
-use crate::request::{ComponentRequest, Contents, Origin};
-use crate::version::{Version, Wanted};
+use crate::request::{ComponentRequest, Origin, Requirements};
+use crate::request_error::RequestError;
+use crate::version::{Version, VersionReq};
 use crate::{compiled, toolkit};
 
 impl Resolution<'_> {
-    pub(super) fn check_components(&self, contents: &Contents) -> Result<(), Problem> {
-        let completes_cuda = contents.flavor == Flavor::Devel && self.held(Component::CUDA).is_some();
+    pub(super) fn check_components(&self, requirements: &Requirements) -> Result<(), RequestError> {
+        let completes_cuda = requirements.flavor == Flavor::Devel && self.held(Component::CUDA).is_some();
         let is_unasked = |component: &&Component| {
-            !(contents.components.contains_key(component) || **component == Component::CUDA && completes_cuda)
+            !(requirements.components.contains_key(component)
+                || **component == Component::CUDA && completes_cuda)
         };
-        if let Some(&component) = self.stack.versions.keys().find(is_unasked) {
-            return Err(Problem::new(component, format!("the recipe does not ask for {component}")));
+        if let Some(&component) = self.selection.versions.keys().find(is_unasked) {
+            return Err(RequestError::new(component, format!("the recipe does not ask for {component}")));
         }
-        for (&component, request) in &contents.components {
-            let checked = self.check_component(component, request, contents);
-            checked.map_err(|message| Problem::new(component, message))?;
+        for (&component, request) in &requirements.components {
+            let checked = self.check_component(component, request, requirements);
+            checked.map_err(|message| RequestError::new(component, message))?;
         }
-        self.check_hardware(contents)
+        self.check_hardware(requirements)
     }
 
     fn check_component(
         &self,
         component: Component,
         request: &ComponentRequest,
-        contents: &Contents,
+        requirements: &Requirements,
     ) -> Result<(), String> {
         let wanted = &request.version;
         let unlike = |version: &Version| format!("the image would have {component} {version}, not {wanted}");
         if let Some(version) = self.version(component).filter(|version| !wanted.accepts(version)) {
             return Err(unlike(version));
         }
-        let Some(version) = self.stack.versions.get(&component) else {
-            let may_be_held = self.stack.base.is_none() || self.held(component).is_some();
-            let is_supplied = *wanted == Wanted::Distro || (component.library().is_some() && may_be_held);
+        let Some(version) = self.selection.versions.get(&component) else {
+            let may_be_held = self.selection.base.is_none() || self.held(component).is_some();
+            let is_supplied = *wanted == VersionReq::Distro || (component.library().is_some() && may_be_held);
             return require(is_supplied, || format!("the image would have no {component}"));
         };
         if let Some(held) = self.held(component).filter(|held| !version.starts_with(held)) {
             return Err(format!("the base has {component} {held}, not {version}"));
         }
         if component == Component::CUDA {
-            self.check_cuda(version, request, contents)
+            self.check_cuda(version, request, requirements)
         } else if component.is_from_nvidia() {
-            self.check_library(component, version, contents.flavor)
+            self.check_library(component, version, requirements.flavor)
         } else {
             self.check_packaged(component, version, request)
         }
@@ -61,22 +62,22 @@ impl Resolution<'_> {
         &self,
         version: &Version,
         request: &ComponentRequest,
-        contents: &Contents,
+        requirements: &Requirements,
     ) -> Result<(), String> {
         // A rebuilt tag's own pins come first.
         if self.rebuild.is_some() {
             return Ok(());
         }
         let brought = |names: &str| {
-            let name = toolkit::spell(names, version, self.stack.family);
-            let is_named = contents.packages.iter().any(|package| package.name == name);
+            let name = toolkit::spell(names, version, self.selection.family);
+            let is_named = requirements.packages.iter().any(|package| package.name == name);
             self.files_of(Component::CUDA).find(|file| file.name == name && !is_named)
         };
         let numbered = brought(&format!("{}-{{series}}", toolkit::numbered_package(version)));
         numbered.into_iter().try_for_each(|file| check_number(file, Component::CUDA, version))?;
 
         let catalog = &CATALOG.cuda;
-        let is_left_out = |flavor: &Flavor| request.libraries.is_some() || *flavor > contents.flavor;
+        let is_left_out = |flavor: &Flavor| request.libraries.is_some() || *flavor > requirements.flavor;
         let left_out = catalog.flavors.iter().filter(|(flavor, _)| is_left_out(flavor));
         let all_libraries = left_out.flat_map(|(_, lists)| &lists.libraries.required);
         let compat = (request.compat == Some(false)).then_some(&catalog.compat);
@@ -95,8 +96,8 @@ impl Resolution<'_> {
                 return Err(format!("{} {} is not built for CUDA {cuda}", file.name, file.version));
             }
         }
-        let Some(base) = &self.stack.base else { return Ok(()) };
-        let pinned = self.stack.vendor.iter().map(|package| (&package.file.name, &package.file.version));
+        let Some(base) = &self.selection.base else { return Ok(()) };
+        let pinned = self.selection.nvidia.iter().map(|package| (&package.file.name, &package.file.version));
         let of_version = pinned.chain(base.installed()).filter(|(name, build)| {
             Component::owning(name) == library && build.upstream().as_ref() == Some(version)
         });
@@ -116,8 +117,8 @@ impl Resolution<'_> {
         let check_made = |made: &Version| {
             require(made == version, || format!("the packages are of {component} {made}, not {version}"))
         };
-        let Some(build) = self.stack.builds.iter().find(|build| build.component == component) else {
-            let release = self.stack.prebuilt.iter().find(|release| release.component == component);
+        let Some(build) = self.selection.builds.iter().find(|build| build.component == component) else {
+            let release = self.selection.prebuilt.iter().find(|release| release.component == component);
             check_made(&release.ok_or_else(|| format!("the image would have no {component}"))?.version)?;
             let must_compile = compiled::is_certain(component, request);
             return require(!must_compile, || {
@@ -142,20 +143,21 @@ impl Resolution<'_> {
         }
     }
 
-    fn check_hardware(&self, contents: &Contents) -> Result<(), Problem> {
+    fn check_hardware(&self, requirements: &Requirements) -> Result<(), RequestError> {
         let Some(cuda) = self.version(Component::CUDA) else { return Ok(()) };
-        hardware::check(contents, cuda)?;
+        hardware::check(requirements, cuda)?;
         for (library, _) in Component::libraries() {
             let Some(version) = self.version(library) else { continue };
             let made_for = self.own_files(library).find_map(|file| file.version.cuda_tag());
-            hardware::check_library(contents, library, version, made_for.as_ref(), cuda)?;
+            hardware::check_library(requirements, library, version, made_for.as_ref(), cuda)?;
         }
         Ok(())
     }
 
     /// The packages that a component brings.
     fn files_of(&self, component: Component) -> impl Iterator<Item = &PackageFile> {
-        let brought = self.stack.vendor.iter().filter(move |package| package.component == Some(component));
+        let brought =
+            self.selection.nvidia.iter().filter(move |package| package.component == Some(component));
         brought.map(|package| &package.file)
     }
 

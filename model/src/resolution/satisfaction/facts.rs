@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::component::Versions;
-use crate::package::{PackageVersion, Relation, is_foreign_namesake};
+use crate::package::{Dependency, PackageVersion, is_foreign_namesake};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,7 +20,7 @@ pub struct BaseFacts {
     pub packages: BTreeMap<String, Option<PackageVersion>>,
     /// What a package of another name stands in for, the base's or one of ours.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub provided: Vec<Relation>,
+    pub provided: Vec<Dependency>,
 }
 
 impl BaseFacts {

@@ -15,12 +15,12 @@ use itertools::{Itertools, chain};
 use self::demands::Demand;
 pub use self::demands::demands;
 pub use self::facts::BaseFacts;
-use super::{DistroFiles, Resolved, Stack};
+use super::{DistroFiles, Resolved, Selection};
 use crate::arch::Arch;
 use crate::component::Component;
-use crate::package::{PackageVersion, Relation};
-use crate::problem::{Key, Problem};
-use crate::request::Contents;
+use crate::package::{Dependency, PackageVersion};
+use crate::request::Requirements;
+use crate::request_error::{Key, RequestError};
 use crate::tags::Rebuild;
 use crate::version::Version;
 
@@ -28,7 +28,7 @@ use crate::version::Version;
 #[derive(Clone, Copy)]
 pub struct Resolution<'a> {
     pub rebuild: Option<&'a Rebuild>,
-    pub stack: &'a Stack,
+    pub selection: &'a Selection,
     pub distro: &'a DistroFiles,
 }
 
@@ -42,46 +42,51 @@ enum Verdict {
 
 impl Resolved {
     pub fn resolution(&self) -> Resolution<'_> {
-        Resolution { rebuild: self.rebuild.as_ref(), stack: &self.stack, distro: &self.distro }
+        Resolution { rebuild: self.rebuild.as_ref(), selection: &self.selection, distro: &self.distro }
     }
 }
 
 impl<'a> Resolution<'a> {
-    pub fn satisfies(&self, contents: &Contents, platform: Arch) -> Result<(), Problem> {
-        self.check(contents, platform).map_err(|problem| problem.on(platform))
+    pub fn satisfies(&self, requirements: &Requirements, platform: Arch) -> Result<(), RequestError> {
+        self.check(requirements, platform).map_err(|problem| problem.on(platform))
     }
 
-    fn check(&self, contents: &Contents, platform: Arch) -> Result<(), Problem> {
-        if self.stack.platform != platform {
-            return Err(Problem::new(Key::Base, format!("the files are for {}", self.stack.platform)));
+    fn check(&self, requirements: &Requirements, platform: Arch) -> Result<(), RequestError> {
+        if self.selection.platform != platform {
+            return Err(RequestError::new(
+                Key::Base,
+                format!("the files are for {}", self.selection.platform),
+            ));
         }
         self.check_origins()?;
-        self.check_components(contents)?;
-        demands(contents, self.stack, self.rebuild).iter().try_for_each(|demand| self.check_demand(demand))
+        self.check_components(requirements)?;
+        demands(requirements, self.selection, self.rebuild)
+            .iter()
+            .try_for_each(|demand| self.check_demand(demand))
     }
 
     /// Whether only a look at the base could tell that it has all of the recipe's `packages`, or that
     /// NVIDIA's files are for its distro.
-    pub fn leaves_open(&self, contents: &Contents) -> bool {
+    pub fn leaves_open(&self, requirements: &Requirements) -> bool {
         let is_unrecorded =
-            self.stack.base.is_none() && self.rebuild.is_none() && self.distro_folder().is_none();
-        (is_unrecorded && !self.stack.vendor.is_empty())
-            || contents.packages.iter().any(|wanted| matches!(self.verdict(wanted), Verdict::Open))
+            self.selection.base.is_none() && self.rebuild.is_none() && self.distro_folder().is_none();
+        (is_unrecorded && !self.selection.nvidia.is_empty())
+            || requirements.packages.iter().any(|wanted| matches!(self.verdict(wanted), Verdict::Open))
     }
 
     /// The version that the base has, or will have once it is rebuilt.
     pub fn held(&self, component: Component) -> Option<&'a Version> {
-        let recorded = self.stack.base.as_ref().and_then(|base| base.holds.get(&component));
+        let recorded = self.selection.base.as_ref().and_then(|base| base.holds.get(&component));
         let rebuilt = self.rebuild.filter(|_| component == Component::CUDA).map(|rebuild| &rebuild.cuda);
         recorded.or(rebuilt)
     }
 
     /// The version that the image has.
     pub fn version(&self, component: Component) -> Option<&'a Version> {
-        self.stack.versions.get(&component).or_else(|| self.held(component))
+        self.selection.versions.get(&component).or_else(|| self.held(component))
     }
 
-    fn check_demand(&self, Demand { key, requirement }: &Demand) -> Result<(), Problem> {
+    fn check_demand(&self, Demand { key, requirement }: &Demand) -> Result<(), RequestError> {
         let mut found = Vec::new();
         for wanted in &requirement.0 {
             let Verdict::Unmet(instead) = self.verdict(wanted) else { return Ok(()) };
@@ -89,12 +94,12 @@ impl<'a> Resolution<'a> {
         }
         let message =
             format!("the recipe needs {requirement}, but the image would have {}", found.join(" and "));
-        Err(Problem::new(key.clone(), message))
+        Err(RequestError::new(key.clone(), message))
     }
 
-    fn verdict(&self, wanted: &Relation) -> Verdict {
-        let (name, base) = (&wanted.name, self.stack.base.as_ref());
-        let by_version = |version: &PackageVersion| match wanted.allows(version, self.stack.family) {
+    fn verdict(&self, wanted: &Dependency) -> Verdict {
+        let (name, base) = (&wanted.name, self.selection.base.as_ref());
+        let by_version = |version: &PackageVersion| match wanted.allows(version, self.selection.family) {
             true => Verdict::Met,
             false => Verdict::Unmet(format!("{name} {version}")),
         };
@@ -107,7 +112,7 @@ impl<'a> Resolution<'a> {
         }
         match (base.packages.get(name), base.foreign_namesake(name)) {
             (None, _) => Verdict::Open,
-            (Some(Some(version)), _) if !self.stack.remove.contains(name) => by_version(version),
+            (Some(Some(version)), _) if !self.selection.remove.contains(name) => by_version(version),
             (Some(_), Some(foreign)) => Verdict::Unmet(format!("only the base's {foreign}")),
             (Some(_), None) => Verdict::Unmet(format!("no {name}")),
         }
@@ -115,14 +120,14 @@ impl<'a> Resolution<'a> {
 
     /// Of two files with one name, the one that is installed last counts.
     fn pinned(&self, name: &str) -> Option<PackageVersion> {
-        let Self { stack, distro, .. } = self;
-        let vendor = stack.vendor.iter().map(|package| &package.file);
-        let files =
-            chain!(&distro.after, vendor, &distro.before).map(|file| (&file.name, file.version.clone()));
-        let compiled = stack.builds.iter().flat_map(|build| {
-            build.packages.iter().map(|name| (name, stack.family.own_version(&build.version)))
+        let Self { selection, distro, .. } = self;
+        let nvidia = selection.nvidia.iter().map(|package| &package.file);
+        let files = chain!(&distro.user_packages, nvidia, &distro.dependencies)
+            .map(|file| (&file.name, file.version.clone()));
+        let compiled = selection.builds.iter().flat_map(|build| {
+            build.packages.iter().map(|name| (name, selection.family.own_version(&build.version)))
         });
-        let released = stack.prebuilt.iter().flat_map(|release| &release.packages);
+        let released = selection.prebuilt.iter().flat_map(|release| &release.packages);
         let released = released.map(|record| (&record.name, record.version.clone()));
         chain!(files, compiled, released).find(|(own, _)| *own == name).map(|(_, version)| version)
     }

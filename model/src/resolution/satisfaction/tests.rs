@@ -14,33 +14,33 @@ const RECIPE: &str = "cuda: 12.4\nnccl: 2";
 /// Satisfies [`RECIPE`] on a base that has only `bash` and another architecture's `jq`.
 struct Sample {
     family: Family,
-    stack: Value,
+    selection: Value,
     distro: DistroFiles,
 }
 
 fn for_both_families(test: impl Fn(Sample)) {
     for (family, distro) in [(Family::Deb, "ubuntu2004"), (Family::Rpm, "rhel8")] {
         let folder = cuda_repository(distro, family, Arch::Amd64).url;
-        let vendor = [
+        let nvidia = [
             ("cuda", "cuda-cudart-12-4", "12.4.127-1"),
             ("cuda", "cuda-compat-12-4", "550.54.15-1"),
             ("cuda", "libcufft-12-4", "11.2.1.3-1"),
             ("cuda", "cuda-libraries-12-4", "12.4.1-1"),
             ("nccl", "libnccl2", "2.21.5-1+cuda12.4"),
         ];
-        let vendor = vendor.map(|(component, name, version)| {
+        let nvidia = nvidia.map(|(component, name, version)| {
             let mut package = file(&folder, name, version, family);
             package["component"] = json!(component);
             package
         });
-        let stack = json!({
-            "platform": "linux/amd64", "family": family, "vendor": vendor,
+        let selection = json!({
+            "platform": "linux/amd64", "family": family, "vendor": nvidia,
             "versions": {"cuda": "12.4.1", "nccl": "2.21.5"},
             "base": {"distro": distro, "packages": {"bash": "5.0-1", "jq:s390x": "1.6-1"}},
             "layout": {"links": {}, "filters": []}, "setup": Setup::default(),
             "archives": [], "builds": [], "prebuilt": [], "remove": [], "repairs": [],
         });
-        test(Sample { family, stack, distro: DistroFiles::default() });
+        test(Sample { family, selection, distro: DistroFiles::default() });
     }
 }
 
@@ -51,13 +51,15 @@ fn file(folder: &str, name: &str, version: &str, family: Family) -> Value {
 impl Sample {
     fn judge(&self, recipe: &str) -> Result<(), String> {
         let recipe = Recipe::parse(format!("base: a\n{recipe}").as_bytes()).unwrap();
-        let contents = recipe.request(None, &BTreeMap::new()).unwrap().0.contents;
-        let mut stack: Stack = serde_json::from_value(self.stack.clone()).unwrap();
-        for wanted in demands(&contents, &stack, None).into_iter().flat_map(|demand| demand.requirement.0) {
-            stack.base.as_mut().unwrap().packages.entry(wanted.name).or_default();
+        let requirements = recipe.request(None, &BTreeMap::new()).unwrap().0.requirements;
+        let mut selection: Selection = serde_json::from_value(self.selection.clone()).unwrap();
+        for wanted in
+            demands(&requirements, &selection, None).into_iter().flat_map(|demand| demand.requirement.0)
+        {
+            selection.base.as_mut().unwrap().packages.entry(wanted.name).or_default();
         }
-        let resolution = Resolution { rebuild: None, stack: &stack, distro: &self.distro };
-        resolution.satisfies(&contents, Arch::Amd64).map_err(|problem| problem.message)
+        let resolution = Resolution { rebuild: None, selection: &selection, distro: &self.distro };
+        resolution.satisfies(&requirements, Arch::Amd64).map_err(|problem| problem.message)
     }
 
     #[track_caller]
@@ -108,8 +110,8 @@ fn each_part_of_a_request_is_judged() {
 #[test]
 fn a_flavor_and_a_choice_of_libraries_need_their_packages() {
     for_both_families(|mut sample| {
-        sample.stack["vendor"].as_array_mut().unwrap().truncate(3);
-        sample.stack["versions"] = json!({"cuda": "12.4.1"});
+        sample.selection["vendor"].as_array_mut().unwrap().truncate(3);
+        sample.selection["versions"] = json!({"cuda": "12.4.1"});
         assert_eq!(sample.judge("cuda: {version: 12, libraries: [cufft], compat: true}"), Ok(()));
         sample.assert_refused("cuda: 12", "no cuda-libraries-12-4");
         sample.assert_refused("cuda: {version: 12, libraries: [cublas]}", "no libcublas-12-4");
@@ -127,12 +129,12 @@ fn files_must_be_what_the_versions_say_and_for_the_base() {
         ("/vendor/4/version", "2.21.5-1+cuda11.0", "is not built for CUDA 12.4.1"),
     ] {
         for_both_families(|mut sample| {
-            *sample.stack.pointer_mut(pointer).unwrap() = json!(value);
+            *sample.selection.pointer_mut(pointer).unwrap() = json!(value);
             sample.assert_refused(RECIPE, cause);
         });
     }
     for_both_families(|mut sample| {
-        sample.stack["family"] = json!(if sample.family == Family::Deb { "rpm" } else { "deb" });
+        sample.selection["family"] = json!(if sample.family == Family::Deb { "rpm" } else { "deb" });
         sample.assert_refused(RECIPE, "is not made for a base of");
     });
 }
@@ -140,11 +142,11 @@ fn files_must_be_what_the_versions_say_and_for_the_base() {
 #[test]
 fn what_the_base_holds_counts_and_must_match() {
     for_both_families(|mut sample| {
-        sample.stack["base"]["holds"] = json!({"cuda": "12.4", "cudnn": "9.11.0.98"});
+        sample.selection["base"]["holds"] = json!({"cuda": "12.4", "cudnn": "9.11.0.98"});
         assert_eq!(sample.judge(&format!("{RECIPE}\ncudnn: 9")), Ok(()));
         sample.assert_refused(&format!("{RECIPE}\ncudnn: 8"), "cudnn 9.11.0.98, not 8");
         sample.assert_refused(&format!("{RECIPE}\ngpus: [sm_70]"), "cudnn older than 9.11");
-        sample.stack["base"]["holds"] = json!({"cuda": "12.4.0"});
+        sample.selection["base"]["holds"] = json!({"cuda": "12.4.0"});
         sample.assert_refused(RECIPE, "the base has cuda 12.4.0, not 12.4.1");
     });
 }
@@ -154,10 +156,10 @@ fn a_package_is_what_is_installed_last_or_what_provides_its_name() {
     for_both_families(|mut sample| {
         let with = |packages: &str| format!("{RECIPE}\npackages: [{packages}]");
         assert_eq!(sample.judge(&with("bash=5.0-1, 'jq:s390x'")), Ok(()));
-        sample.distro.before.push(sample.distro_file("bash", "5.1-1"));
+        sample.distro.dependencies.push(sample.distro_file("bash", "5.1-1"));
         sample.assert_refused(&with("bash=5.0-1"), "would have bash 5.1-1");
-        sample.distro.after.push(sample.distro_file("bash", "4.4-1"));
-        sample.distro.provided.push(Relation::any("awk"));
+        sample.distro.user_packages.push(sample.distro_file("bash", "4.4-1"));
+        sample.distro.provided.push(Dependency::any("awk"));
         assert_eq!(sample.judge(&with("bash=4.4-1, awk")), Ok(()));
     });
 }

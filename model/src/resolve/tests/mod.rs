@@ -10,15 +10,15 @@ use std::collections::BTreeMap;
 
 use gpufile_oci::Digest;
 
-use super::start::Start;
-use super::{closure, vendor};
+use super::start::BaseState;
+use super::{choice, closure};
 use crate::arch::Arch;
 use crate::component::Component;
 use crate::download::Download;
 use crate::nvidia::repository::Repository;
-use crate::package::{Available, Family, Record};
+use crate::package::{Family, IndexEntry, PackageMetadata};
 use crate::recipe::Recipe;
-use crate::request::Contents;
+use crate::request::Requirements;
 
 const ARCH: Arch = Arch::Amd64;
 
@@ -32,16 +32,16 @@ struct Outcome {
 }
 
 /// `NAME VERSION DEPENDENCIES`
-fn record(line: &str) -> Record {
+fn record(line: &str) -> PackageMetadata {
     let mut words = line.trim().splitn(3, ' ');
     let (name, version) = (words.next().unwrap().into(), words.next().unwrap().into());
     let requires = words.flat_map(|all| all.split(',')).map(|one| one.parse().unwrap()).collect();
-    Record { name, version, requires, provides: Vec::new() }
+    PackageMetadata { name, version, requires, provides: Vec::new() }
 }
 
-fn contents(recipe: &str) -> Contents {
+fn requirements(recipe: &str) -> Requirements {
     let recipe = Recipe::parse(format!("base: a\n{recipe}").as_bytes()).unwrap();
-    recipe.request(None, &BTreeMap::new()).unwrap().0.contents
+    recipe.request(None, &BTreeMap::new()).unwrap().0.requirements
 }
 
 impl Index {
@@ -53,10 +53,10 @@ impl Index {
             } else {
                 Ok(Download::new("", Digest::of(""), None))
             };
-            Available {
+            IndexEntry {
                 record: record(line.trim_start_matches('!')),
                 download,
-                borrowed: false,
+                converted_from_rpm: false,
                 signed_by: None,
             }
         };
@@ -79,15 +79,15 @@ impl Index {
         installed: &[&str],
         base_cuda: Option<&str>,
     ) -> Result<Outcome, String> {
-        let contents = contents(recipe);
+        let requirements = requirements(recipe);
         let holds =
             base_cuda.into_iter().map(|version| (Component::CUDA, version.parse().unwrap())).collect();
         let installed: Vec<_> = installed.iter().copied().map(record).collect();
         let is_series = base_cuda.is_some_and(|cuda| cuda.split('.').count() == 2);
         let runtime = is_series.then(|| installed[0].version.clone());
-        let starts = BTreeMap::from([(ARCH, Start { holds, rebuild: None, runtime })]);
-        let outcome = vendor::choose(&contents, &starts, &self.0).and_then(|choice| {
-            let roots = vendor::roots(&contents, &starts[&ARCH], &installed, &choice, ARCH)?;
+        let base_states = BTreeMap::from([(ARCH, BaseState { holds, rebuild: None, runtime })]);
+        let outcome = choice::choose(&requirements, &base_states, &self.0).and_then(|choice| {
+            let roots = choice::roots(&requirements, &base_states[&ARCH], &installed, &choice, ARCH)?;
             let closed = closure::close(&roots, &choice.releases[&ARCH], &installed)?;
             let warnings = choice.libraries.values().flat_map(|library| &library.warning);
             Ok(Outcome {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{ARCH, Index};
 use crate::catalog::CATALOG;
-use crate::nvidia::cuda::Release;
+use crate::nvidia::cuda::CudaRelease;
 use crate::package::Family;
 
 const FOLDERS: [(&str, Family); 5] = [
@@ -38,7 +38,7 @@ fn installed(index: &Index, release: &str, own: &BTreeSet<String>) -> Vec<String
         |recipe: &String| index.resolve(recipe).unwrap_or_else(|why| panic!("{recipe}: {why}")).packages;
     let mut packages = recipes.iter().flat_map(resolve).collect_vec();
 
-    let release = Release::new(&index.0[&ARCH], release.parse().unwrap());
+    let release = CudaRelease::new(&index.0[&ARCH], release.parse().unwrap());
     let sysroot = release.packages(&CATALOG.cuda_sysroot).unwrap();
     packages
         .extend(sysroot.iter().map(|package| format!("{} {}", package.record.name, package.record.version)));

@@ -17,7 +17,7 @@ use super::base::Base;
 use crate::fs::under;
 
 /// The files to write over the base's. A base that has been repaired before needs none.
-pub fn repairs(base: &Base, arch: Arch) -> Result<Vec<ImageFile>> {
+pub fn source_overrides(base: &Base, arch: Arch) -> Result<Vec<ImageFile>> {
     let release = base.os.version.as_str();
     let applies =
         |versions: &[String]| versions.iter().any(|v| release == v || release.starts_with(&format!("{v}.")));
@@ -80,14 +80,14 @@ fn moved_section(section: &str, archive: &DistroArchive, arch: Arch) -> String {
 }
 
 /// The repairs as they may be recorded.
-pub fn withholding_logins(repairs: Vec<ImageFile>) -> Vec<ImageFile> {
+pub fn withholding_logins(source_overrides: Vec<ImageFile>) -> Vec<ImageFile> {
     let withhold = |file: ImageFile| match &file.contents {
         FileContents::Text(text) if may_hold_credentials(text) => {
             ImageFile { contents: FileContents::Withheld, ..file }
         }
         _ => file,
     };
-    repairs.into_iter().map(withhold).collect()
+    source_overrides.into_iter().map(withhold).collect()
 }
 
 #[cfg(test)]
@@ -117,7 +117,7 @@ mod tests {
             layout: Layout::default(),
             installed: Vec::new(),
         };
-        repairs(&base, arch).unwrap()
+        source_overrides(&base, arch).unwrap()
     }
 
     #[test]
@@ -232,17 +232,18 @@ mod tests {
             deb [check-valid-until=yes] http://archive.debian.org/debian buster-backports main
             deb http://deb.debian.org/debian bookworm-updates main
             deb http://corp/debian buster-updates main";
-        let repairs =
+        let source_overrides =
             |text| all_repairs("ID=debian\nVERSION_ID=10", Arch::Amd64, "/etc/apt/sources.list", text);
-        assert_eq!(repairs(old), [ImageFile::text("/etc/apt/sources.list", new)]);
-        assert_eq!(repairs("deb http://archive.debian.org/debian buster-updates main"), []);
+        assert_eq!(source_overrides(old), [ImageFile::text("/etc/apt/sources.list", new)]);
+        assert_eq!(source_overrides("deb http://archive.debian.org/debian buster-updates main"), []);
     }
 
     #[test]
     fn an_apt_without_that_option_is_told_by_label() {
         let stock = "deb http://security.debian.org jessie/updates main";
-        let repairs = all_repairs("ID=debian\nVERSION_ID=8", Arch::Amd64, "/etc/apt/sources.list", stock);
-        let settings = String::from_utf8(repairs[1].bytes().unwrap()).unwrap();
+        let source_overrides =
+            all_repairs("ID=debian\nVERSION_ID=8", Arch::Amd64, "/etc/apt/sources.list", stock);
+        let settings = String::from_utf8(source_overrides[1].bytes().unwrap()).unwrap();
         assert!(settings.lines().all(|line| line.contains("Min-ValidTime::Debian")), "{settings}");
     }
 

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use deb822_fast::Deb822;
-use gpufile_model::package::Requirement;
+use gpufile_model::package::Alternatives;
 
 use super::archive::Builder;
 use super::list;
-use crate::fs::{Allowance, Kind, MAX_METADATA_BYTES, Member, Tree, absolute, read_tar};
-use crate::package::receipt::ForDpkg;
+use crate::fs::{ArchiveLimits, Kind, MAX_METADATA_BYTES, Member, Tree, absolute, read_tar};
+use crate::package::manifest::ForDpkg;
 
 pub struct Control {
     pub archive: Builder,
@@ -26,7 +26,7 @@ impl Control {
         let mut control = Self { archive: Builder::new(), conffiles, has_checksums, notes };
         read_tar(
             input,
-            Allowance::of_bytes(MAX_METADATA_BYTES),
+            ArchiveLimits::of_bytes(MAX_METADATA_BYTES),
             |Member { name, kind, attributes, .. }| {
                 let Kind::File(file) = kind else { return control.archive.add(name, kind, &attributes) };
                 let mut contents = Vec::new();
@@ -34,7 +34,7 @@ impl Control {
                 let text = String::from_utf8_lossy(&contents);
                 match absolute(name).to_str().unwrap_or_default() {
                     "/control" => {
-                        control.notes.needs_first = names(&text, "Pre-Depends");
+                        control.notes.pre_depends = names(&text, "Pre-Depends");
                         control.notes.replaces = names(&text, "Replaces");
                     }
                     "/preinst" => control.notes.may_divert = text.contains("dpkg-divert"),
@@ -59,7 +59,7 @@ impl Control {
 /// The packages in a field. Whether the file is well formed is for dpkg to say.
 fn names(control: &str, field: &str) -> Vec<String> {
     let stanzas = Deb822::from_reader(control.as_bytes()).ok();
-    let listed = stanzas.and_then(|stanzas| list::<Requirement>(stanzas.iter().next()?, &[field]).ok());
+    let listed = stanzas.and_then(|stanzas| list::<Alternatives>(stanzas.iter().next()?, &[field]).ok());
     listed.into_iter().flatten().flat_map(|any| any.0).map(|relation| relation.name).collect()
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use deb822_fast::{Deb822, Paragraph};
 use gpufile_model::layout::PathFilter;
-use gpufile_model::package::Record;
+use gpufile_model::package::PackageMetadata;
 
 use super::read_record;
 use crate::fs::Root;
@@ -31,7 +31,7 @@ pub fn stanzas(root: Root) -> Result<Vec<Paragraph>> {
     Ok(status.iter().filter(is_installed).cloned().collect())
 }
 
-pub fn installed(root: Root) -> Result<Vec<Record>> {
+pub fn installed(root: Root) -> Result<Vec<PackageMetadata>> {
     let with_architecture = |stanza: &Paragraph| {
         Ok((read_record(stanza)?, stanza.get("Architecture").unwrap_or_default().to_owned()))
     };

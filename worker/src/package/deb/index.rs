@@ -6,7 +6,7 @@ use anyhow::{Context, Error, Result, ensure};
 use deb822_fast::{Deb822, Paragraph};
 use gpufile_model::arch::Arch;
 use gpufile_model::download::Download;
-use gpufile_model::package::{Record, plain};
+use gpufile_model::package::{PackageMetadata, plain};
 use itertools::Itertools;
 
 use super::{field, read_record};
@@ -76,7 +76,7 @@ fn raw_field<'a>(stanza: &'a str, name: &str) -> Option<&'a str> {
     stanza.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim()))
 }
 
-fn parse(stanza: &str, url: &str) -> Result<(Record, Download)> {
+fn parse(stanza: &str, url: &str) -> Result<(PackageMetadata, Download)> {
     let stanza: &Paragraph = &stanza.parse()?;
     field(stanza, "Architecture")?;
     let size = field(stanza, "Size")?.parse()?;

@@ -90,7 +90,7 @@ fn acquire(message: &[String], fetcher: &Fetcher, hosts_down: &mut HashSet<Strin
     let lasts = failed.is_some_and(FetchError::lasts);
     Ok(match failed.map(|failed| &failed.cause) {
         // After a status, apt tries the file's other names.
-        Some(cause @ (Cause::Status(_) | Cause::NotInImage)) if !cause.may_pass() => {
+        Some(cause @ (Cause::Status(_) | Cause::NotInImage)) if !cause.is_transient() => {
             let note = if lasts { Note::Refused } else { Note::GaveUp };
             note.add(&text);
             let status = if let Cause::Status(status) = cause { *status } else { NOT_FOUND };

@@ -15,7 +15,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result};
 use deb822_fast::Paragraph;
-use gpufile_model::package::Record;
+use gpufile_model::package::PackageMetadata;
 use gpufile_oci::ParseError;
 use itertools::Itertools;
 
@@ -30,8 +30,8 @@ fn list<T: FromStr<Err = ParseError>>(stanza: &Paragraph, fields: &[&str]) -> Re
     items.filter(|item| !item.trim().is_empty()).map(|item| Ok(item.parse()?)).collect()
 }
 
-fn read_record(stanza: &Paragraph) -> Result<Record> {
-    Ok(Record {
+fn read_record(stanza: &Paragraph) -> Result<PackageMetadata> {
+    Ok(PackageMetadata {
         name: field(stanza, "Package")?.into(),
         version: field(stanza, "Version")?.into(),
         requires: list(stanza, &["Pre-Depends", "Depends"])?,

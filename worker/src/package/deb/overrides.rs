@@ -10,7 +10,7 @@ use crate::fs::Root;
 const DIVERSIONS: &str = "/var/lib/dpkg/diversions";
 const STATOVERRIDES: &str = "/var/lib/dpkg/statoverride";
 
-/// By path, with the links on the way to it followed, as in a receipt.
+/// By path, with the links on the way to it followed, as in a manifest.
 #[derive(Default)]
 pub struct Overrides {
     pub diversions: HashMap<String, Diversion>,

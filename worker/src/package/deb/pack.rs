@@ -7,28 +7,28 @@ use std::path::Path;
 
 use anyhow::Result;
 use gpufile_model::arch::Arch;
-use gpufile_model::package::Record;
+use gpufile_model::package::PackageMetadata;
 use gpufile_model::shell::Script;
 
 use super::archive::{Builder, assemble};
 use super::list_field;
 use crate::fs::{Attributes, Kind, Listed, Role, under};
-use crate::package::receipt::Moment;
-use crate::package::{Parcel, checksums};
+use crate::package::manifest::ScriptletKind;
+use crate::package::{PackageSpec, checksums};
 
 /// dpkg's script for each of rpm's, the action on which it runs, and the number that rpm would pass.
-const SCRIPTS: [(&str, &str, &[Moment], &str); 4] = [
-    ("preinst", "install", &[Moment::BeforeAll, Moment::Before], "1"),
-    ("postinst", "configure", &[Moment::After, Moment::AfterAll], "1"),
-    ("prerm", "remove", &[Moment::BeforeRemoval], "0"),
-    ("postrm", "remove", &[Moment::AfterRemoval], "0"),
+const SCRIPTS: [(&str, &str, &[ScriptletKind], &str); 4] = [
+    ("preinst", "install", &[ScriptletKind::PreTrans, ScriptletKind::Pre], "1"),
+    ("postinst", "configure", &[ScriptletKind::Post, ScriptletKind::PostTrans], "1"),
+    ("prerm", "remove", &[ScriptletKind::PreUn], "0"),
+    ("postrm", "remove", &[ScriptletKind::PostUn], "0"),
 ];
 
-pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
-    let mut data = directories(parcel.files.iter().flat_map(|file| Path::new(file).parent()))?;
+pub fn pack(spec: &PackageSpec) -> Result<Vec<u8>> {
+    let mut data = directories(spec.files.iter().flat_map(|file| Path::new(file).parent()))?;
     let (mut bytes, mut conffiles) = (0, String::new());
-    for file in parcel.files {
-        let source = under(parcel.root, Path::new(file));
+    for file in spec.files {
+        let source = under(spec.root, Path::new(file));
         let metadata = source.symlink_metadata()?;
         if metadata.is_symlink() {
             data.add(Path::new(file), Kind::Symlink(&fs::read_link(source)?), &Attributes::root(0o777))?;
@@ -38,7 +38,7 @@ pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
             conffiles.extend(file.starts_with("/etc/").then(|| format!("{file}\n")));
         }
     }
-    let mut control = control(parcel.record, parcel.replaces, parcel.arch, bytes, parcel.made)?;
+    let mut control = control(spec.record, spec.replaces, spec.arch, bytes, spec.made)?;
     if !conffiles.is_empty() {
         control.add_file("conffiles", 0o644, conffiles.as_bytes())?;
     }
@@ -46,11 +46,11 @@ pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
 }
 
 /// `listing` is what was written under `root`.
-pub fn hollow(
-    record: &Record,
+pub fn metadata_package(
+    record: &PackageMetadata,
     arch: Arch,
     listing: &[Listed],
-    scriptlets: &[(Moment, String)],
+    scriptlets: &[(ScriptletKind, String)],
     root: &Path,
 ) -> Result<Vec<u8>> {
     let folders = listing.iter().flat_map(|Listed { path, role, .. }| {
@@ -74,12 +74,12 @@ pub fn hollow(
     }
     let mut control = control(record, &[], arch, bytes, "repackaged from NVIDIA's rpm")?;
     control.add_file("md5sums", 0o644, checksums.as_bytes())?;
-    for (name, action, moments, count) in SCRIPTS {
+    for (name, action, kinds, count) in SCRIPTS {
         let mut script = Script::new();
         script.run_then(["test", action], r#"= "$1" || exit 0"#);
         let mut bodies = scriptlets
             .iter()
-            .filter(|(moment, body)| moments.contains(moment) && !body.trim().is_empty())
+            .filter(|(kind, body)| kinds.contains(kind) && !body.trim().is_empty())
             .peekable();
         if bodies.peek().is_some() {
             // To rpm, most failures of a script are warnings.
@@ -99,7 +99,13 @@ fn directories<'a>(folders: impl Iterator<Item = &'a Path>) -> Result<Builder> {
     Ok(data)
 }
 
-fn control(record: &Record, replaces: &[String], arch: Arch, bytes: u64, made: &str) -> Result<Builder> {
+fn control(
+    record: &PackageMetadata,
+    replaces: &[String],
+    arch: Arch,
+    bytes: u64,
+    made: &str,
+) -> Result<Builder> {
     let fields = [
         format!("Package: {}\nVersion: {}\nArchitecture: {}\n", record.name, record.version, arch.deb()),
         format!("Maintainer: gpufile\nInstalled-Size: {}\n", bytes.div_ceil(1024)),

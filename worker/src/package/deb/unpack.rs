@@ -1,6 +1,6 @@
-//! Splits a deb into files for a layer and a hollow deb for dpkg.
+//! Splits a deb into files for a layer and a deb without contents for dpkg.
 //!
-//! The hollow deb lists every file, empty. dpkg unpacks it with those paths excluded, and so writes
+//! The deb without contents lists every file, empty. dpkg unpacks it with those paths excluded, and so writes
 //! its own database entries, checks for conflicts and runs scripts and triggers as it always does.
 
 use std::collections::HashSet;
@@ -12,23 +12,23 @@ use indexmap::IndexMap;
 
 use super::archive::{Builder, Reader, assemble};
 use super::control::Control;
-use crate::fs::{Allowance, Kind, MAX_METADATA_BYTES, Member, Tree, absolute, read_tar};
+use crate::fs::{ArchiveLimits, Kind, MAX_METADATA_BYTES, Member, Tree, absolute, read_tar};
 use crate::package::checksums::Hashing;
-use crate::package::receipt::Receipt;
+use crate::package::manifest::Manifest;
 
-pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
+pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Manifest, Vec<u8>)> {
     let mut members = Reader::open(package)?;
     let Control { mut archive, conffiles, has_checksums, mut notes } =
         Control::read(members.member("control.tar")?, tree).context("its control archive")?;
     let mut split = Split {
         tree,
-        hollow: Builder::new(),
+        metadata_package: Builder::new(),
         for_dpkg: conffiles,
-        allowance_for_dpkg: Allowance::of_bytes(MAX_METADATA_BYTES),
+        allowance_for_dpkg: ArchiveLimits::of_bytes(MAX_METADATA_BYTES),
         included: Vec::new(),
         checksums: (!has_checksums).then(IndexMap::new),
     };
-    read_tar(members.member("data.tar")?, Allowance::for_archive(package)?, |member| split.add(member))?;
+    read_tar(members.member("data.tar")?, ArchiveLimits::for_archive(package)?, |member| split.add(member))?;
 
     if let Some(checksums) = &split.checksums {
         let line = |(path, checksum): (&PathBuf, &String)| {
@@ -37,16 +37,16 @@ pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
         archive.add_file("md5sums", 0o644, &checksums.iter().flat_map(line).collect::<Vec<_>>())?;
     }
     notes.own_files = split.included;
-    let receipt = Receipt { listing: split.tree.take_listing(), dpkg: notes, ..Receipt::default() };
-    Ok((receipt, assemble(archive, split.hollow)?))
+    let manifest = Manifest { listing: split.tree.take_listing(), dpkg: notes, ..Manifest::default() };
+    Ok((manifest, assemble(archive, split.metadata_package)?))
 }
 
 struct Split<'a> {
     tree: &'a mut Tree,
-    hollow: Builder,
-    /// What stays whole in the hollow deb, because only dpkg can merge a conffile with the base's.
+    metadata_package: Builder,
+    /// What stays whole in the deb without contents, because only dpkg can merge a conffile with the base's.
     for_dpkg: HashSet<PathBuf>,
-    allowance_for_dpkg: Allowance,
+    allowance_for_dpkg: ArchiveLimits,
     /// Those of them that the package has, and the base does not exclude.
     included: Vec<String>,
     /// dpkg works these out from the contents when a package brings none, and it will not see those.
@@ -67,15 +67,15 @@ impl Split<'_> {
             self.allowance_for_dpkg.take_bytes(&path, size).context("its conffiles")?;
             self.included.extend(self.tree.keeps(&path).then(|| path.to_string_lossy().into_owned()));
         } else {
-            let hollow = match kind {
+            let metadata_package = match kind {
                 Kind::Directory => Kind::Directory,
                 Kind::Symlink(target) => Kind::Symlink(target),
                 Kind::File(_) | Kind::HardLink(_) => Kind::File(&mut io::empty()),
             };
-            self.hollow.add(&path, hollow, &attributes)?;
+            self.metadata_package.add(&path, metadata_package, &attributes)?;
         }
         let mut write = |kind: Kind| match is_for_dpkg {
-            true => self.hollow.add(&path, kind, &attributes),
+            true => self.metadata_package.add(&path, kind, &attributes),
             false => self.tree.add(&path, kind, attributes.clone()),
         };
         let checksum = match kind {

@@ -291,9 +291,9 @@ fn overflow_data(page: &[u8]) -> Option<Range<usize>> {
 
 /// Each ends where the one before it starts.
 fn bucket_items(page: &[u8]) -> Option<Vec<Range<usize>>> {
-    let starts = item_offsets(page)?;
-    let ends = [page.len()].into_iter().chain(starts.iter().copied());
-    Some(starts.iter().zip(ends).map(|(&start, end)| start..end).collect())
+    let base_states = item_offsets(page)?;
+    let ends = [page.len()].into_iter().chain(base_states.iter().copied());
+    Some(base_states.iter().zip(ends).map(|(&start, end)| start..end).collect())
 }
 
 fn item_offsets(page: &[u8]) -> Option<Vec<usize>> {

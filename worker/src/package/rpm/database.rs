@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use gpufile_model::package::{PackageVersion, Record, Relation};
+use gpufile_model::package::{Dependency, PackageMetadata, PackageVersion};
 use itertools::iproduct;
 use rusqlite::Connection;
 
@@ -22,11 +22,11 @@ pub fn find(root: Root) -> Option<PathBuf> {
 }
 
 /// The library gives provided names without their versions.
-pub fn installed(database: &Path) -> Result<Vec<Record>> {
+pub fn installed(database: &Path) -> Result<Vec<PackageMetadata>> {
     let with_architecture = |package: rpmdb::Package| {
         let version = version(&package);
-        let provides = package.provides.into_iter().map(Relation::any).collect();
-        (Record { name: package.name, version, requires: Vec::new(), provides }, package.arch)
+        let provides = package.provides.into_iter().map(Dependency::any).collect();
+        (PackageMetadata { name: package.name, version, requires: Vec::new(), provides }, package.arch)
     };
     Ok(multiarch::records(packages(database)?.into_iter().map(with_architecture).collect()))
 }

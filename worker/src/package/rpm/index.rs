@@ -5,7 +5,7 @@ use std::io::BufRead;
 use anyhow::{Context, Error, Result, bail, ensure};
 use gpufile_model::arch::Arch;
 use gpufile_model::download::Download;
-use gpufile_model::package::{Operator, PackageVersion, Record, Relation, plain};
+use gpufile_model::package::{Dependency, Operator, PackageMetadata, PackageVersion, plain};
 use serde::Deserialize;
 
 use crate::fetch::SignedFolder;
@@ -135,9 +135,9 @@ impl Entry {
         super::version(&self.epoch, &self.version, &self.release)
     }
 
-    fn relation(self) -> Result<Relation> {
+    fn relation(self) -> Result<Dependency> {
         let operator = match self.flags.as_str() {
-            "" => return Ok(Relation::any(self.name)),
+            "" => return Ok(Dependency::any(self.name)),
             "LT" => Operator::Below,
             "LE" => Operator::AtMost,
             "EQ" => Operator::Exactly,
@@ -145,16 +145,16 @@ impl Entry {
             "GT" => Operator::Above,
             other => bail!("`{other}` is not a comparison"),
         };
-        Ok(Relation::new(&self.name, operator, self.version()))
+        Ok(Dependency::new(&self.name, operator, self.version()))
     }
 }
 
 impl Package {
-    fn parse(self, url: &str) -> Result<(Record, Download)> {
+    fn parse(self, url: &str) -> Result<(PackageMetadata, Download)> {
         let requires =
             self.format.requires.entry.into_iter().filter(|entry| !entry.name.starts_with("rpmlib("));
-        let files = self.format.file.into_iter().map(|path| Ok(Relation::any(path)));
-        let record = Record {
+        let files = self.format.file.into_iter().map(|path| Ok(Dependency::any(path)));
+        let record = PackageMetadata {
             name: self.name,
             version: self.version.version(),
             requires: requires.map(|entry| Ok(entry.relation()?.into())).collect::<Result<_>>()?,

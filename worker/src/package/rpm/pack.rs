@@ -5,15 +5,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use gpufile_model::package::{Operator, Relation};
-use rpm::{BuildConfig, CompressionType, Dependency, FileOptions, PackageBuilder};
+use gpufile_model::package::{Dependency, Operator};
+use rpm::{BuildConfig, CompressionType, FileOptions, PackageBuilder};
 
 use crate::elf::Binary;
 use crate::fs::under;
-use crate::package::Parcel;
+use crate::package::PackageSpec;
 
-pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
-    let Parcel { record, license, made, arch, .. } = parcel;
+pub fn pack(spec: &PackageSpec) -> Result<Vec<u8>> {
+    let PackageSpec { record, license, made, arch, .. } = spec;
     let (version, release) =
         record.version.as_str().split_once('-').context("our versions have a release")?;
     let summary = format!("{}, {made} by gpufile", record.name);
@@ -21,22 +21,25 @@ pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
     builder
         .using_config(BuildConfig::v4().source_date(0u32).compression(CompressionType::None))
         .release(release);
-    builder.provides(Dependency::eq(format!("{}({})", record.name, arch.rpm_isa()), record.version.as_str()));
+    builder.provides(rpm::Dependency::eq(
+        format!("{}({})", record.name, arch.rpm_isa()),
+        record.version.as_str(),
+    ));
     for provided in &record.provides {
         builder.provides(dependency(provided));
     }
     for required in record.requires.iter().flat_map(|requirement| requirement.0.first()) {
         builder.requires(dependency(required));
     }
-    for file in parcel.files {
-        let source = under(parcel.root, Path::new(file));
+    for file in spec.files {
+        let source = under(spec.root, Path::new(file));
         let metadata = source.symlink_metadata()?;
         if metadata.is_symlink() {
             builder.with_symlink(FileOptions::symlink(file, fs::read_link(source)?.to_string_lossy()))?;
             continue;
         }
         for library in provided_libraries(&File::open(&source)?) {
-            builder.provides(Dependency::any(library));
+            builder.provides(rpm::Dependency::any(library));
         }
         let options = FileOptions::new(file).permissions((metadata.permissions().mode() & 0o777) as u16);
         builder.with_file_contents(
@@ -49,10 +52,10 @@ pub fn pack(parcel: &Parcel) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn dependency(relation: &Relation) -> Dependency {
+fn dependency(relation: &Dependency) -> rpm::Dependency {
     match relation.limit(Operator::Exactly) {
-        Some(version) => Dependency::eq(&relation.name, version.as_str()),
-        None => Dependency::any(&relation.name),
+        Some(version) => rpm::Dependency::eq(&relation.name, version.as_str()),
+        None => rpm::Dependency::any(&relation.name),
     }
 }
 

@@ -11,16 +11,16 @@ use rpm::{FileEntry, FileFlags, FileType, IndexTag, PackageMetadata, ScriptletFl
 
 use super::cpio::{Payload, Record};
 use super::headers;
-use crate::fs::{Allowance, Attributes, Kind, Tree, absolute, decompress, special_file, under};
+use crate::fs::{ArchiveLimits, Attributes, Kind, Tree, absolute, decompress, special_file, under};
 use crate::package::checksums;
-use crate::package::receipt::{Configuration, ForRpm, Moment, Receipt, Scriptlet};
+use crate::package::manifest::{Configuration, ForRpm, Manifest, Scriptlet, ScriptletKind};
 
-pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
+pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Manifest, Vec<u8>)> {
     let mut file = BufReader::with_capacity(1 << 17, File::open(package)?);
     let headers = headers::read(&mut file)?;
     let metadata = PackageMetadata::parse(&mut headers.as_slice())?;
     let entries = metadata.get_file_entries()?;
-    let mut allowance = Allowance::for_archive(package)?;
+    let mut allowance = ArchiveLimits::for_archive(package)?;
     entries.iter().try_for_each(|entry| allowance.take_entry(&entry.path(), link_target(entry)))?;
     let files = Files { inodes: inodes(&metadata, &entries), entries };
     files.unpack(Payload(decompress(file)?), allowance, tree)?;
@@ -32,7 +32,7 @@ pub fn unpack(package: &Path, tree: &mut Tree) -> Result<(Receipt, Vec<u8>)> {
         prefixes: prefixes.iter().map(ToString::to_string).collect(),
         configuration: files.configuration(tree)?,
     };
-    Ok((Receipt { listing: tree.take_listing(), rpm, ..Receipt::default() }, headers))
+    Ok((Manifest { listing: tree.take_listing(), rpm, ..Manifest::default() }, headers))
 }
 
 /// A header's entries, and the file that each is a name of.
@@ -51,7 +51,7 @@ impl Files<'_> {
     fn unpack(
         &self,
         mut payload: Payload<impl Read>,
-        mut allowance: Allowance,
+        mut allowance: ArchiveLimits,
         tree: &mut Tree,
     ) -> Result<()> {
         let mut missing = BTreeMap::new();
@@ -104,10 +104,10 @@ impl Files<'_> {
             let place = tree.place(&entry.path())?;
             let file = under(tree.root(), &place);
             if file.symlink_metadata().is_ok_and(|found| found.is_file()) {
-                let (checksum, gives_way) =
+                let (checksum, noreplace) =
                     (checksums::of_file(&file)?, entry.flags().contains(FileFlags::NOREPLACE));
                 configuration
-                    .insert(place.to_string_lossy().into_owned(), Configuration { checksum, gives_way });
+                    .insert(place.to_string_lossy().into_owned(), Configuration { checksum, noreplace });
             }
         }
         Ok(configuration)
@@ -157,15 +157,15 @@ fn link_target<'a>(entry: &'a FileEntry) -> &'a Path {
 fn scriptlets(metadata: &PackageMetadata) -> Vec<Scriptlet> {
     use IndexTag::*;
     let tags = [
-        (Moment::BeforeAll, RPMTAG_PRETRANSPROG, RPMTAG_PRETRANS, RPMTAG_PRETRANSFLAGS),
-        (Moment::Before, RPMTAG_PREINPROG, RPMTAG_PREIN, RPMTAG_PREINFLAGS),
-        (Moment::After, RPMTAG_POSTINPROG, RPMTAG_POSTIN, RPMTAG_POSTINFLAGS),
-        (Moment::AfterAll, RPMTAG_POSTTRANSPROG, RPMTAG_POSTTRANS, RPMTAG_POSTTRANSFLAGS),
-        (Moment::BeforeRemoval, RPMTAG_PREUNPROG, RPMTAG_PREUN, RPMTAG_PREUNFLAGS),
-        (Moment::AfterRemoval, RPMTAG_POSTUNPROG, RPMTAG_POSTUN, RPMTAG_POSTUNFLAGS),
+        (ScriptletKind::PreTrans, RPMTAG_PRETRANSPROG, RPMTAG_PRETRANS, RPMTAG_PRETRANSFLAGS),
+        (ScriptletKind::Pre, RPMTAG_PREINPROG, RPMTAG_PREIN, RPMTAG_PREINFLAGS),
+        (ScriptletKind::Post, RPMTAG_POSTINPROG, RPMTAG_POSTIN, RPMTAG_POSTINFLAGS),
+        (ScriptletKind::PostTrans, RPMTAG_POSTTRANSPROG, RPMTAG_POSTTRANS, RPMTAG_POSTTRANSFLAGS),
+        (ScriptletKind::PreUn, RPMTAG_PREUNPROG, RPMTAG_PREUN, RPMTAG_PREUNFLAGS),
+        (ScriptletKind::PostUn, RPMTAG_POSTUNPROG, RPMTAG_POSTUN, RPMTAG_POSTUNFLAGS),
     ];
     let header = &metadata.header;
-    let scriptlet = |(moment, interpreter, body, flags)| {
+    let scriptlet = |(kind, interpreter, body, flags)| {
         let body = header.get_entry_data_as_string(body).unwrap_or_default().to_owned();
         // An interpreter without arguments is stored as a plain string.
         let interpreter = match header.get_entry_data_as_string_array(interpreter) {
@@ -179,7 +179,7 @@ fn scriptlets(metadata: &PackageMetadata) -> Vec<Scriptlet> {
         let flags = ScriptletFlags::from_bits_retain(header.get_entry_data_as_u32(flags).unwrap_or_default());
         let (has_macros, is_query_format) =
             (flags.contains(ScriptletFlags::EXPAND), flags.contains(ScriptletFlags::QFORMAT));
-        Some(Scriptlet { moment, interpreter, body, has_macros, is_query_format })
+        Some(Scriptlet { kind, interpreter, body, has_macros, is_query_format })
     };
     tags.into_iter().filter_map(scriptlet).collect()
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use gpufile_model::package::Family;
-use gpufile_model::protocol::settle;
+use gpufile_model::protocol::normalize;
 use gpufile_model::toolkit;
 use itertools::{Itertools, iproduct};
 
 use super::shellcheck;
 use crate::fs::{Attributes, Listed, Owner, Role};
-use crate::package::receipt::{ForDpkg, ForRpm, Moment, Scriptlet};
-use crate::package::{Receipt, Registration, register};
+use crate::package::manifest::{ForDpkg, ForRpm, Scriptlet, ScriptletKind};
+use crate::package::{Manifest, Registration, register};
 
 /// A package that needs all that a script can do for one.
 fn demanding_package(name: &str) -> Registration {
@@ -22,20 +22,24 @@ fn demanding_package(name: &str) -> Registration {
     let listing =
         [("/opt/it's a file", Role::File), ("/opt/link", Role::HardLink("/opt/it's a file".into()))]
             .map(|(path, role)| Listed { path: path.into(), role, attributes: attributes.clone() });
-    let kinds =
-        iproduct!([Moment::Before, Moment::After], ["/bin/sh", "<lua>"], ["", "echo $1"], [false, true]);
-    let scriptlets = kinds.map(|(moment, interpreter, body, is_expanded)| Scriptlet {
-        moment,
+    let kinds = iproduct!(
+        [ScriptletKind::Pre, ScriptletKind::Post],
+        ["/bin/sh", "<lua>"],
+        ["", "echo $1"],
+        [false, true]
+    );
+    let scriptlets = kinds.map(|(kind, interpreter, body, is_expanded)| Scriptlet {
+        kind,
         interpreter: vec![interpreter.into()],
         body: body.into(),
         has_macros: is_expanded,
         is_query_format: is_expanded,
     });
-    let receipt = Receipt {
+    let manifest = Manifest {
         listing: listing.into(),
         dpkg: ForDpkg {
             own_files: vec!["/etc/a*.conf".into()],
-            needs_first: vec!["first".into()],
+            pre_depends: vec!["first".into()],
             replaces: Vec::new(),
             may_divert: true,
         },
@@ -45,7 +49,7 @@ fn demanding_package(name: &str) -> Registration {
             configuration: BTreeMap::new(),
         },
     };
-    Registration { name: name.into(), hollow: format!("/files/{name}"), receipt }
+    Registration { name: name.into(), metadata_package: format!("/files/{name}"), manifest }
 }
 
 #[test]
@@ -59,7 +63,7 @@ fn installing_and_registering_pass_shellcheck() {
             register(family, &packages),
             toolkit::lead(home),
         ];
-        settle::script(parts.iter().join(""))
+        normalize::script(parts.iter().join(""))
     });
     shellcheck::assert_clean(scripts);
 }

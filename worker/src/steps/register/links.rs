@@ -11,7 +11,7 @@ use gpufile_model::version::Version;
 
 use crate::cuda_home;
 use crate::fs::{Root, under};
-use crate::package::Receipt;
+use crate::package::Manifest;
 
 pub struct Links<'a> {
     below: Root<'a>,
@@ -31,8 +31,8 @@ impl<'a> Links<'a> {
         Self { below, home, series }
     }
 
-    pub fn add(&mut self, receipt: &Receipt) {
-        let homes = receipt.listing.iter().filter_map(|entry| entry.path.strip_suffix("/lib64"));
+    pub fn add(&mut self, manifest: &Manifest) {
+        let homes = manifest.listing.iter().filter_map(|entry| entry.path.strip_suffix("/lib64"));
         self.series.extend(homes.filter_map(|home| toolkit::series_at(Path::new(home))));
     }
 

@@ -1,8 +1,8 @@
-//! Writes the one script that has to run as the target, from the receipts of all layers.
+//! Writes the one script that has to run as the target, from the manifests of all layers.
 
-mod covered;
+mod conflicts;
 mod links;
-mod stacked;
+mod shadowed;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,42 +11,45 @@ use std::path::Path;
 use anyhow::Result;
 use gpufile_model::nvidia::library;
 use gpufile_model::package::{FileContents, ImageFile, file_name};
-use gpufile_model::protocol::{RegisterJob, paths, settle};
+use gpufile_model::protocol::{RegisterJob, normalize, paths};
 use gpufile_model::shell::Script;
 
-use self::covered::Covered;
+use self::conflicts::LayerConflicts;
 use self::links::Links;
-use self::stacked::Stacked;
+use self::shadowed::ShadowedFiles;
 use crate::fs::Root;
-use crate::package::{Receipt, Registration};
+use crate::package::{Manifest, Registration};
 use crate::{holds, package};
 
 /// `below` is what the layers are stacked on.
 pub fn run(job: &RegisterJob, below: &Path, out: &Path) -> Result<()> {
-    let mut stack = Stacked::new(below, job.family);
-    let mut covered = Covered::new(Root(below), job.family, out)?;
+    let mut conflicts = LayerConflicts::new(below, job.family);
+    let mut shadowed = ShadowedFiles::new(Root(below), job.family, out)?;
     let mut links = job.setup.links.clone();
     let mut toolkit = Links::new(Root(below), job.cuda.as_ref());
     let mut registrations = Vec::new();
     for (number, (name, layer)) in job.packages.iter().chain(&job.archives).enumerate() {
-        let mut receipt = Receipt::read(&paths::receipts(*layer), name)?;
-        stack.add(name, *layer, &mut receipt)?;
-        toolkit.add(&receipt);
-        links.extend(receipt.listing.iter().filter_map(|entry| library::plain_header(&entry.path)));
+        let mut manifest = Manifest::read(&paths::manifests(*layer), name)?;
+        conflicts.add(name, *layer, &mut manifest)?;
+        toolkit.add(&manifest);
+        links.extend(manifest.listing.iter().filter_map(|entry| library::plain_header(&entry.path)));
         if number < job.packages.len() {
-            covered.add(name, &mut receipt)?;
-            let hollow = file_name(name, job.family);
-            fs::copy(Path::new(&paths::receipts(*layer)).join(&hollow), out.join(&hollow))?;
-            let hollow = format!("{}/{hollow}", paths::IN_IMAGE_FILES);
-            registrations.push(Registration { name: name.clone(), hollow, receipt });
+            shadowed.add(name, &mut manifest)?;
+            let metadata_package = file_name(name, job.family);
+            fs::copy(
+                Path::new(&paths::manifests(*layer)).join(&metadata_package),
+                out.join(&metadata_package),
+            )?;
+            let metadata_package = format!("{}/{metadata_package}", paths::IN_IMAGE_FILES);
+            registrations.push(Registration { name: name.clone(), metadata_package, manifest });
         }
     }
     let files = [job.setup.files.clone(), toolkit.loader_settings()].concat();
     let mut update_cache = Script::new();
     update_cache.code("ldconfig");
     let parts = [
-        stack.restore_directories(),
-        covered.finish()?,
+        conflicts.restore_directories(),
+        shadowed.finish()?,
         toolkit.make_way(),
         if registrations.is_empty() { Script::new() } else { package::register(job.family, &registrations) },
         finish(&links, &files, out)?,
@@ -55,7 +58,7 @@ pub fn run(job: &RegisterJob, below: &Path, out: &Path) -> Result<()> {
         update_cache,
     ];
     let script = parts.map(|part| part.to_string()).concat();
-    Ok(fs::write(out.join(paths::REGISTER_SCRIPT), settle::script(script))?)
+    Ok(fs::write(out.join(paths::REGISTER_SCRIPT), normalize::script(script))?)
 }
 
 /// Adds what the packages have not.

@@ -6,7 +6,7 @@ use gpufile_model::checks::facts::{FACTS, component_of};
 use gpufile_model::checks::{Check, Finding};
 use gpufile_model::component::Component;
 use gpufile_model::component::Library;
-use gpufile_model::package::Record;
+use gpufile_model::package::PackageMetadata;
 use gpufile_model::version::Version;
 use itertools::Itertools;
 
@@ -67,7 +67,7 @@ fn packaged_for(survey: &Survey) -> Vec<Clue> {
     if libraries.iter().all(|(_, files)| files.is_empty()) {
         return Vec::new();
     }
-    let clue = |Record { name, version, .. }: Record| {
+    let clue = |PackageMetadata { name, version, .. }: PackageMetadata| {
         let (library, files) = libraries.iter().find(|(library, _)| library.owns(&name))?;
         let upstream = version.upstream()?;
         let series = version.cuda_tag().or_else(|| name.rsplit_once("-cuda-")?.1.parse().ok())?;

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use gpufile_model::checks::facts::{FACTS, component_of};
 use gpufile_model::checks::{Check, Finding, LIBRARY_PATH};
 use gpufile_model::component::Component;
-use gpufile_model::problem::listed;
+use gpufile_model::request_error::listed;
 use itertools::Itertools;
 
 use crate::package::inventory;
@@ -30,7 +30,7 @@ pub fn check(survey: &Survey, modules: &[Rc<Object>]) -> Vec<Finding> {
         if used_by_programs.contains(&first.path) && component_of(&first.path).is_none() {
             continue;
         }
-        let start = Start { survey, first, place };
+        let start = BaseState { survey, first, place };
         for need in start.needs(modules) {
             if first.binary.is_program && place != Place::Private {
                 used_by_programs.extend(need.found.iter().map(|library| library.path.clone()));
@@ -46,13 +46,13 @@ pub fn check(survey: &Survey, modules: &[Rc<Object>]) -> Vec<Finding> {
 }
 
 /// A program that is started, or a library that is opened.
-struct Start<'a> {
+struct BaseState<'a> {
     survey: &'a Survey<'a>,
     first: &'a Rc<Object>,
     place: Place,
 }
 
-impl Start<'_> {
+impl BaseState<'_> {
     fn needs(&self, modules: &[Rc<Object>]) -> Vec<Need> {
         let Survey { image, loader, .. } = self.survey;
         let interpreter = self.first.binary.interpreter.as_ref().filter(|_| self.first.binary.is_program);

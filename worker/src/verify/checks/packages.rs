@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use gpufile_model::checks::{Check, Finding};
-use gpufile_model::package::{Family, PackageVersion, Record, Relation};
-use gpufile_model::problem::listed;
+use gpufile_model::package::{Dependency, Family, PackageMetadata, PackageVersion};
+use gpufile_model::request_error::listed;
 
 use crate::fs::Root;
 use crate::package::Base;
@@ -13,7 +13,7 @@ use crate::package::Base;
 const REMEDY: &str =
     "run `gpufile lock --update packages` if there is a lock; otherwise install it in a RUN step";
 
-pub fn check(root: Root, packages: &[Relation]) -> Result<Vec<Finding>> {
+pub fn check(root: Root, packages: &[Dependency]) -> Result<Vec<Finding>> {
     if packages.is_empty() {
         return Ok(Vec::new());
     }
@@ -49,14 +49,14 @@ fn versions(image: &Base, name: &str) -> Result<Vec<PackageVersion>> {
 }
 
 /// dnf may take a version without its epoch.
-fn allows(wanted: &Relation, version: &PackageVersion, family: Family) -> bool {
+fn allows(wanted: &Dependency, version: &PackageVersion, family: Family) -> bool {
     let bare = version.as_str().split_once(':').filter(|_| family == Family::Rpm);
     wanted.allows(version, family) || bare.is_some_and(|(_, bare)| wanted.allows(&bare.into(), family))
 }
 
 /// The versions of what an rpm provides are not read.
-fn provides(record: &Record, wanted: &Relation, family: Family) -> bool {
-    let by_name = Relation::any(&wanted.name);
+fn provides(record: &PackageMetadata, wanted: &Dependency, family: Family) -> bool {
+    let by_name = Dependency::any(&wanted.name);
     record.name != wanted.name
         && record.satisfies(if family == Family::Rpm { &by_name } else { wanted }, family)
 }
@@ -76,18 +76,18 @@ mod tests {
             Package: jq\nStatus: deinstall ok config-files\nArchitecture: amd64\nVersion: 1.6-1\n";
         fs::create_dir_all(image.path().join("var/lib/dpkg")).unwrap();
         fs::write(image.path().join("var/lib/dpkg/status"), status).unwrap();
-        let problems = |wanted: &[Relation]| -> Vec<_> {
+        let problems = |wanted: &[Dependency]| -> Vec<_> {
             check(Root(image.path()), wanted)
                 .unwrap()
                 .iter()
                 .map(|it| format!("{} {}", it.file, it.problem))
                 .collect()
         };
-        let exactly = |version: &str| Relation::exactly("mawk", version.into());
-        assert_eq!(problems(&["mawk", "awk", "mawk:any", "zlib1g:i386"].map(Relation::any)), [""; 0]);
+        let exactly = |version: &str| Dependency::exactly("mawk", version.into());
+        assert_eq!(problems(&["mawk", "awk", "mawk:any", "zlib1g:i386"].map(Dependency::any)), [""; 0]);
         assert_eq!(problems(&[exactly("1.3-2")]), [""; 0]);
         assert_eq!(
-            problems(&[exactly("1.3-1"), Relation::any("jq"), Relation::any("mawk:i386")]),
+            problems(&[exactly("1.3-1"), Dependency::any("jq"), Dependency::any("mawk:i386")]),
             [
                 "mawk is installed at 1.3-2, and the recipe asks for 1.3-1",
                 "jq is among the recipe's `packages`, and is not installed",
@@ -98,13 +98,14 @@ mod tests {
 
     #[test]
     fn an_rpm_may_be_named_without_its_epoch_and_release_but_never_at_another_version() {
-        let exactly = |name, version: &str| Relation::exactly(name, version.into());
+        let exactly = |name, version: &str| Dependency::exactly(name, version.into());
         let version = PackageVersion::from("1:4.2.1-11.el8");
         for (wanted, is_allowed) in [("4.2.1", true), ("1:4.2.1-11.el8", true), ("4.2.1-10.el8", false)] {
             assert_eq!(allows(&exactly("make", wanted), &version, Family::Rpm), is_allowed, "{wanted}");
         }
-        let provided = ["make", "gmake"].map(Relation::any).into();
-        let record = Record { name: "make".into(), version, requires: Vec::new(), provides: provided };
+        let provided = ["make", "gmake"].map(Dependency::any).into();
+        let record =
+            PackageMetadata { name: "make".into(), version, requires: Vec::new(), provides: provided };
         assert!(provides(&record, &exactly("gmake", "4.2.1"), Family::Rpm));
         assert!(!provides(&record, &exactly("make", "4.3"), Family::Rpm));
     }

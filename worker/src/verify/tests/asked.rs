@@ -5,7 +5,7 @@ use std::fs;
 use gpufile_model::component::Component;
 use gpufile_model::flavor::Flavor;
 
-use super::blame::check;
+use super::baseline::check;
 use super::stack::{MLX5, add_rdma_core};
 use super::tree::{TOOLKIT, Tree, assert_has_findings};
 

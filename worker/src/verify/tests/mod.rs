@@ -1,7 +1,7 @@
 //! Deliberately broken trees. The machine's own linker and `ldconfig` make their files.
 
 mod asked;
-mod blame;
+mod baseline;
 mod linking;
 mod real_images;
 mod stack;

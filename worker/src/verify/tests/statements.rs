@@ -5,7 +5,7 @@ use gpufile_model::component::Component;
 use gpufile_oci::ImageConfig;
 use serde_json::json;
 
-use super::blame::check;
+use super::baseline::check;
 use super::stack::add_rdma_core;
 use super::tree::{Tree, assert_has_findings};
 

@@ -12,18 +12,18 @@ use crate::component::Component;
 use crate::dockerfile::Kind;
 use crate::lock::Lock;
 use crate::lock::changes;
-use crate::lock::wants::{Build, Subject, Want};
+use crate::lock::lock_keys::{Build, LockKey, ParsedBuildFile};
 
 const FAMILIES: [&str; 2] = ["ubuntu2004", "rhel8"];
 
 /// Each recipe stands for a target, and is for amd64 unless it says otherwise.
-fn wants(recipes: &[impl AsRef<str>]) -> Vec<Want> {
+fn lock_keys(recipes: &[impl AsRef<str>]) -> Vec<LockKey> {
     let builder = Arch::Amd64.platform();
     let of_recipe = |recipe: &str| {
-        let subject = Subject::parse(Kind::Recipe, recipe.as_bytes(), "", None).unwrap();
-        subject.wants(&subject.essential(&Build::default(), &builder).unwrap(), &builder).unwrap().own
+        let subject = ParsedBuildFile::parse(Kind::Recipe, recipe.as_bytes(), "", None).unwrap();
+        subject.lock_keys(&subject.essential(&Build::default(), &builder).unwrap(), &builder).unwrap().own
     };
-    recipes.iter().flat_map(|recipe| of_recipe(recipe.as_ref())).unique_by(Want::key).collect()
+    recipes.iter().flat_map(|recipe| of_recipe(recipe.as_ref())).unique_by(LockKey::key).collect()
 }
 
 struct Project {
@@ -40,7 +40,8 @@ impl Project {
 
     /// What moved in the entries that have a predecessor.
     fn lock(&mut self, recipes: &[&str], update: &[Part]) -> Result<Vec<String>, String> {
-        let new = self.world.lock(&self.lock, &wants(recipes), &Update(update.iter().copied().collect()))?;
+        let new =
+            self.world.lock(&self.lock, &lock_keys(recipes), &Update(update.iter().copied().collect()))?;
         let lines = changes(&std::mem::replace(&mut self.lock, new), &self.lock);
         Ok(lines.iter().filter_map(|line| line.strip_prefix("  ")).map(Into::into).collect())
     }
@@ -156,8 +157,8 @@ fn an_entry_without_facts_of_its_base_keeps_its_pins_if_the_base_bears_it_out() 
     let relocked = |distro| {
         let mut project = Project::new(distro, 0, &[recipe]);
         let pins = &mut project.lock.entries[0].pins;
-        pins.stack.as_mut().unwrap().base = None;
-        pins.distro.after.retain(|file| file.name == "jq");
+        pins.selection.as_mut().unwrap().base = None;
+        pins.distro.user_packages.retain(|file| file.name == "jq");
         project.world.day = 1;
         project.lock(&[recipe], &[]).unwrap()
     };
@@ -170,7 +171,7 @@ fn an_entry_without_facts_of_its_base_loses_the_files_of_another_distro() {
     let mut project = Project::new("ubuntu2004", 0, &[ON_INTEL]);
     let moved_on = Project::new("ubuntu2204", 0, &[ON_INTEL]).lock;
     let pins = &mut project.lock.entries[0].pins;
-    pins.stack.as_mut().unwrap().base = None;
+    pins.selection.as_mut().unwrap().base = None;
     pins.base.clone_from(&moved_on.entries[0].pins.base);
     project.lock(&[ON_INTEL], &[]).unwrap();
     assert_eq!(project.lock, moved_on);

@@ -8,14 +8,14 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
 
-use super::wants;
+use super::lock_keys;
 use super::world::{BASES, DISTROS, SHELL, World, distro_of};
 use crate::component::Component;
 use crate::lock::keep::update::{Part, Update};
-use crate::lock::wants::Want;
+use crate::lock::lock_keys::LockKey;
 use crate::lock::{Entry, Lock};
 use crate::package::{Operator, PackageFile};
-use crate::request::Contents;
+use crate::request::Requirements;
 
 const VALUES: [(&str, &[&str]); 8] = [
     ("base", &BASES),
@@ -63,22 +63,22 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step, 1..24)
 }
 
-fn wants_of(targets: &[Target]) -> Vec<Want> {
+fn lock_keys_of(targets: &[Target]) -> Vec<LockKey> {
     let recipe = |target: &Target| target.iter().map(|(key, value)| format!("{key}: {value}")).join("\n");
-    wants(&targets.iter().map(recipe).collect_vec())
+    lock_keys(&targets.iter().map(recipe).collect_vec())
 }
 
-fn contents(entry: &Entry) -> &Contents {
-    entry.request.contents.as_ref().unwrap()
+fn requirements(entry: &Entry) -> &Requirements {
+    entry.request.requirements.as_ref().unwrap()
 }
 
 fn vendor_files(entry: &Entry, owner: Option<Component>) -> Vec<&PackageFile> {
-    let vendor = &entry.pins.stack.as_ref().unwrap().vendor;
+    let vendor = &entry.pins.selection.as_ref().unwrap().nvidia;
     vendor.iter().filter(|package| package.component == owner).map(|package| &package.file).collect()
 }
 
 fn distro_files(entry: &Entry) -> Vec<&PackageFile> {
-    chain(&entry.pins.distro.before, &entry.pins.distro.after).collect()
+    chain(&entry.pins.distro.dependencies, &entry.pins.distro.user_packages).collect()
 }
 
 fn distro(entry: &Entry) -> &'static str {
@@ -87,8 +87,9 @@ fn distro(entry: &Entry) -> &'static str {
 
 /// Whether two entries write the same for the component, and for the CUDA that it depends on.
 fn same_words([left, right]: [&Entry; 2], component: Component) -> bool {
-    let same =
-        |component| contents(left).components.get(&component) == contents(right).components.get(&component);
+    let same = |component| {
+        requirements(left).components.get(&component) == requirements(right).components.get(&component)
+    };
     same(component) && (component == "rdma-core".parse::<Component>().unwrap() || same(Component::CUDA))
 }
 
@@ -96,7 +97,7 @@ fn same_words([left, right]: [&Entry; 2], component: Component) -> bool {
 fn assert_as_requested(entry: &Entry, world: &World) {
     let (base, cuda) = (entry.pins.base.digest.unwrap(), entry.version(Component::CUDA));
     for component in components() {
-        let (request, version) = (contents(entry).components.get(&component), entry.version(component));
+        let (request, version) = (requirements(entry).components.get(&component), entry.version(component));
         assert_eq!(request.is_some(), version.is_some());
         let Some((request, version)) = request.zip(version) else { continue };
         assert!(request.version.accepts(version));
@@ -105,7 +106,7 @@ fn assert_as_requested(entry: &Entry, world: &World) {
     let owners = components().map(Some).into_iter().chain([None]);
     let files = owners.flat_map(|owner| vendor_files(entry, owner)).chain(distro_files(entry)).collect_vec();
     assert!(files.iter().all(|file| file.download.url.contains(distro(entry))), "{files:?}");
-    for wanted in &contents(entry).packages {
+    for wanted in &requirements(entry).packages {
         let Some(file) = files.iter().find(|file| file.name == wanted.name) else {
             assert!(wanted.name == SHELL && distro(entry) != "ubuntu2204", "{wanted} is missing");
             continue;
@@ -121,7 +122,7 @@ fn assert_agreement(lock: &Lock) {
     for ([left, right], component) in lock.entries.iter().array_combinations().cartesian_product(components())
     {
         let same_place =
-            left.request.base == right.request.base && contents(left).gpus == contents(right).gpus;
+            left.request.base == right.request.base && requirements(left).gpus == requirements(right).gpus;
         if same_place && same_words([left, right], component) {
             assert_eq!(left.version(component), right.version(component));
         }
@@ -156,10 +157,12 @@ impl Run<'_> {
             }
             let same_cuda = was.version(Component::CUDA) == entry.version(Component::CUDA);
             let is_unaffected = is_kept(was) && same_cuda && distro(was) == distro(entry);
-            let (before, now) = (vendor_files(was, Some(component)), vendor_files(entry, Some(component)));
-            if is_unaffected && is_alike(&was) && names(&before) == names(&now) {
+            let (dependencies, now) =
+                (vendor_files(was, Some(component)), vendor_files(entry, Some(component)));
+            if is_unaffected && is_alike(&was) && names(&dependencies) == names(&now) {
                 let is_named = |file: &PackageFile| {
-                    chain(&contents(was).packages, &contents(entry).packages).any(|it| it.name == file.name)
+                    chain(&requirements(was).packages, &requirements(entry).packages)
+                        .any(|it| it.name == file.name)
                 };
                 let old_files = alike.iter().flat_map(|old| vendor_files(old, Some(component))).collect_vec();
                 assert!(
@@ -168,7 +171,7 @@ impl Run<'_> {
                 );
             }
         }
-        let same_needs = contents(was).packages == contents(entry).packages
+        let same_needs = requirements(was).packages == requirements(entry).packages
             && names(&distro_files(was)) == names(&distro_files(entry));
         if same_needs
             && was.pins.base == entry.pins.base
@@ -205,7 +208,7 @@ fn follow(first_distro: &'static str, steps: Vec<Step>) {
     let mut world = World::on(first_distro);
     let mut targets =
         vec![Target::from([("base", "one"), ("cuda", "latest"), ("nccl", "2"), ("rdma-core", "latest")])];
-    let mut lock = world.lock(&Lock::default(), &wants_of(&targets), &Update::default()).unwrap();
+    let mut lock = world.lock(&Lock::default(), &lock_keys_of(&targets), &Update::default()).unwrap();
     for step in steps {
         let (mut edited, mut update) = (targets.clone(), Update::default());
         match step {
@@ -219,38 +222,42 @@ fn follow(first_distro: &'static str, steps: Vec<Step>) {
             Step::MoveTag { base, distro } => world.tags[base] = (distro, world.tags[base].1 + 1),
             Step::Update(parts) => update.0.extend(parts),
         }
-        let wants = wants_of(&edited);
-        let new = match world.lock(&lock, &wants, &update) {
+        let lock_keys = lock_keys_of(&edited);
+        let new = match world.lock(&lock, &lock_keys, &update) {
             Ok(new) => new,
             // The user takes the edit back. Old pins may only be the cause if the error says so.
             Err(refusal) => {
                 let mut versions = Update(components().map(Part::Component).into());
                 versions.0.extend(update.0);
                 assert!(
-                    refusal.contains("--update") || world.lock(&lock, &wants, &versions).is_err(),
+                    refusal.contains("--update") || world.lock(&lock, &lock_keys, &versions).is_err(),
                     "{refusal}"
                 );
                 continue;
             }
         };
         assert_eq!(new.faults(), [""; 0]);
-        assert_eq!(new.entries.len(), wants.len());
-        wants.iter().for_each(|want| assert_as_requested(new.entry(want).unwrap(), &world));
+        assert_eq!(new.entries.len(), lock_keys.len());
+        lock_keys.iter().for_each(|lock_key| assert_as_requested(new.entry(lock_key).unwrap(), &world));
         assert_agreement(&new);
         let run = Run { world: &world, old: &lock, new: &new, update: &update };
-        for (before, now) in targets.iter().zip(&edited) {
-            let [before, now] = [before, now].map(|target| wants_of(std::slice::from_ref(target)));
-            for want in &now {
-                let was = before.iter().find(|was| was.platform == want.platform).unwrap_or(&before[0]);
-                run.assert_only_needed_moves(lock.entry(was).unwrap(), new.entry(want).unwrap());
+        for (dependencies, now) in targets.iter().zip(&edited) {
+            let [dependencies, now] =
+                [dependencies, now].map(|target| lock_keys_of(std::slice::from_ref(target)));
+            for lock_key in &now {
+                let was = dependencies
+                    .iter()
+                    .find(|was| was.platform == lock_key.platform)
+                    .unwrap_or(&dependencies[0]);
+                run.assert_only_needed_moves(lock.entry(was).unwrap(), new.entry(lock_key).unwrap());
             }
         }
         (targets, lock) = (edited, new);
     }
-    let wants = wants_of(&targets);
+    let lock_keys = lock_keys_of(&targets);
     assert_eq!(
-        world.lock(&lock, &wants, &Update::everything()),
-        world.lock(&Lock::default(), &wants, &Update::default())
+        world.lock(&lock, &lock_keys, &Update::everything()),
+        world.lock(&Lock::default(), &lock_keys, &Update::default())
     );
 }
 

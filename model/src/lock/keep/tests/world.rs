@@ -12,13 +12,13 @@ use crate::component::{Component, Versions};
 use crate::flavor::Flavor;
 use crate::lock::keep::update::Update;
 use crate::lock::keep::{Keeper, Stop, Upstream};
+use crate::lock::lock_keys::LockKey;
 use crate::lock::v1::{self, Written};
-use crate::lock::wants::Want;
 use crate::lock::{Entry, Lock};
 use crate::nvidia::{hardware, repository};
 use crate::package::{Family, Operator};
-use crate::problem::Problem;
-use crate::request::Contents;
+use crate::request::Requirements;
+use crate::request_error::RequestError;
 use crate::toolkit;
 use crate::version::Version;
 
@@ -42,8 +42,8 @@ impl World {
     }
 
     /// As `gpufile lock` does, down to writing the file and reading it again.
-    pub fn lock(&self, old: &Lock, wants: &[Want], update: &Update) -> Result<Lock, String> {
-        let keeper = Keeper { old, wants, update };
+    pub fn lock(&self, old: &Lock, lock_keys: &[LockKey], update: &Update) -> Result<Lock, String> {
+        let keeper = Keeper { old, lock_keys, update };
         let entries = keeper.entries(self).now_or_never().unwrap().map_err(|unlockable| {
             let Stop::Refused(problem) = unlockable.stop;
             problem.message
@@ -51,8 +51,8 @@ impl World {
         Ok(Lock::parse("a.lock", Lock { entries, ..Lock::default() }.to_text().as_bytes()).unwrap())
     }
 
-    pub fn digest_of(&self, want: &Want) -> Digest {
-        let place = BASES.iter().position(|name| want.base.short_name().starts_with(name)).unwrap();
+    pub fn digest_of(&self, lock_key: &LockKey) -> Digest {
+        let place = BASES.iter().position(|name| lock_key.base.short_name().starts_with(name)).unwrap();
         digest(self.tags[place])
     }
 
@@ -61,10 +61,10 @@ impl World {
         &self,
         component: Component,
         base: Digest,
-        want: &Want,
+        lock_key: &LockKey,
         cuda: Option<&Version>,
     ) -> Vec<Version> {
-        let (distro, is_power) = (distro_of(base), want.platform == Arch::Ppc64le.platform());
+        let (distro, is_power) = (distro_of(base), lock_key.platform == Arch::Ppc64le.platform());
         let (all, at_first): (&[&str], _) = match component {
             Component::CUDA => (&["11.8.0", "12.4.0", "12.4.1", "12.6.0", "13.0.0"], 2),
             _ if component.name() == "nccl" => (&["2.19.3", "2.20.5", "2.21.5", "2.22.3"], 1),
@@ -76,34 +76,41 @@ impl World {
             "2.19.3" | "2.20.5" => cuda.is_some_and(|cuda| cuda.major() == 13),
             _ => false,
         };
-        let contents = want.contents.as_ref().unwrap();
-        let runs =
-            |version: &Version| component != Component::CUDA || hardware::check(contents, version).is_ok();
+        let requirements = lock_key.requirements.as_ref().unwrap();
+        let runs = |version: &Version| {
+            component != Component::CUDA || hardware::check(requirements, version).is_ok()
+        };
         let released = all.iter().take(at_first + self.day).filter(|release| !is_absent(release));
         released.map(|release| release.parse().unwrap()).filter(runs).collect()
     }
 
-    fn choose(&self, bases: &[(&Want, Digest)], contents: &Contents) -> Result<Versions, Problem> {
+    fn choose(
+        &self,
+        bases: &[(&LockKey, Digest)],
+        requirements: &Requirements,
+    ) -> Result<Versions, RequestError> {
         let mut versions = Versions::new();
-        for (&component, request) in &contents.components {
+        for (&component, request) in &requirements.components {
             let cuda = versions.get(&Component::CUDA);
-            let lists =
-                bases.iter().map(|(want, base)| self.releases(component, *base, want, cuda)).collect_vec();
+            let lists = bases
+                .iter()
+                .map(|(lock_key, base)| self.releases(component, *base, lock_key, cuda))
+                .collect_vec();
             let suits = |version: &&Version| {
                 request.version.accepts(version) && lists.iter().all(|list| list.contains(version))
             };
             let missing =
-                || Problem::new(component, format!("{component} {} does not exist", request.version));
+                || RequestError::new(component, format!("{component} {} does not exist", request.version));
             versions.insert(component, lists[0].iter().rfind(suits).ok_or_else(missing)?.clone());
         }
         Ok(versions)
     }
 
-    fn entry(&self, want: &Want, base: Digest, versions: &Versions) -> Entry {
-        let (contents, distro) = (want.contents.as_ref().unwrap(), distro_of(base));
-        let (arch, cuda) = (Arch::try_from(&want.platform).unwrap(), &versions[&Component::CUDA]);
+    fn entry(&self, lock_key: &LockKey, base: Digest, versions: &Versions) -> Entry {
+        let (requirements, distro) = (lock_key.requirements.as_ref().unwrap(), distro_of(base));
+        let (arch, cuda) = (Arch::try_from(&lock_key.platform).unwrap(), &versions[&Component::CUDA]);
         let family = if distro == "rhel8" { Family::Rpm } else { Family::Deb };
-        let asked = |name: &str| contents.packages.iter().find(|wanted| wanted.name == name);
+        let asked = |name: &str| requirements.packages.iter().find(|wanted| wanted.name == name);
         let file = |folder: &str, name: &str, usual: &str| {
             let pin = asked(name).and_then(|wanted| wanted.limit(Operator::Exactly));
             let version = pin.map_or(usual, |version| version.as_str());
@@ -123,7 +130,7 @@ impl World {
             of_nvidia(toolkit, "cuda-cudart-{series}", &format!("{cuda}-1")),
             of_nvidia(toolkit, "cuda-compat-{series}", &todays),
         ];
-        if contents.flavor == Flavor::Runtime {
+        if requirements.flavor == Flavor::Runtime {
             vendor.push(of_nvidia(toolkit, "libcufft", &format!("11.{}-1", cuda.minor())));
             vendor.push(of_nvidia(toolkit, "cuda-libraries-{series}", &format!("{cuda}-1")));
         }
@@ -131,7 +138,7 @@ impl World {
             let build = format!("{nccl}-{}+cuda{}", self.day + 1, cuda.series());
             vendor.push(of_nvidia(Some("nccl".parse::<Component>().unwrap()), "libnccl2", &build));
         }
-        if contents.flavor == Flavor::Base && asked("libcufft").is_some() {
+        if requirements.flavor == Flavor::Base && asked("libcufft").is_some() {
             vendor.push(of_nvidia(None, "libcufft", &todays));
         }
         let rdma_core = versions.get(&"rdma-core".parse::<Component>().unwrap());
@@ -141,10 +148,10 @@ impl World {
             asked(name).is_some() && !before.contains(name) && (*name != SHELL || shell.is_none())
         };
         let after = [SHELL, "jq", "libnl"].into_iter().filter(is_lacking);
-        let names = contents.packages.iter().map(|wanted| &wanted.name);
+        let names = requirements.packages.iter().map(|wanted| &wanted.name);
         let in_base: Value =
             names.map(|name| (name.clone(), json!(shell.filter(|_| name == SHELL)))).collect();
-        let stack = json!({
+        let selection = json!({
             "platform": arch, "family": family, "versions": versions, "vendor": vendor,
             "base": {"distro": distro, "packages": in_base},
             "builds": rdma_core.iter().map(|version| build(version, family)).collect_vec(),
@@ -156,9 +163,9 @@ impl World {
             "after": after.map(of_distro).collect_vec(),
             "sysroot": [],
         });
-        let pins = json!({"base": {"name": want.base, "digest": base}, "stack": stack, "distro": distro});
-        let request =
-            json!({"base": want.base, "contents": want.written_contents(), "platform": want.platform});
+        let pins =
+            json!({"base": {"name": lock_key.base, "digest": base}, "stack": selection, "distro": distro});
+        let request = json!({"base": lock_key.base, "contents": lock_key.written_contents(), "platform": lock_key.platform});
         let entry: v1::Entry = serde_json::from_value(json!({"request": request, "pins": pins})).unwrap();
         entry.read().unwrap()
     }
@@ -168,15 +175,17 @@ impl Upstream<Infallible> for World {
     async fn resolve(
         &self,
         keeper: &Keeper<'_>,
-        wants: &[&Want],
-        contents: &Contents,
+        lock_keys: &[&LockKey],
+        requirements: &Requirements,
     ) -> Result<Vec<Entry>, Stop<Infallible>> {
-        let base = |want| {
-            keeper.base(want, false).map_or_else(|| self.digest_of(want), |pins| pins.base.digest.unwrap())
+        let base = |lock_key| {
+            keeper
+                .base(lock_key, false)
+                .map_or_else(|| self.digest_of(lock_key), |pins| pins.base.digest.unwrap())
         };
-        let bases = wants.iter().map(|&want| (want, base(want))).collect_vec();
-        let versions = self.choose(&bases, contents).map_err(Stop::Refused)?;
-        Ok(bases.iter().map(|(want, base)| self.entry(want, *base, &versions)).collect())
+        let bases = lock_keys.iter().map(|&lock_key| (lock_key, base(lock_key))).collect_vec();
+        let versions = self.choose(&bases, requirements).map_err(Stop::Refused)?;
+        Ok(bases.iter().map(|(lock_key, base)| self.entry(lock_key, *base, &versions)).collect())
     }
 }
 

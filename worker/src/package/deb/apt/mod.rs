@@ -21,10 +21,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use gpufile_model::arch::Arch;
 use gpufile_model::download::Download;
-use gpufile_model::package::{InstallPurpose, Operator, PackageFile, Query, Wish};
+use gpufile_model::package::{InstallPurpose, InstallRequest, Operator, PackageFile, Query};
 use gpufile_model::protocol::paths;
 use gpufile_model::protocol::paths::INDEXES;
-use gpufile_model::url::without_logins;
+use gpufile_model::url::redact;
 use gpufile_oci::Digest;
 use itertools::Itertools;
 
@@ -32,7 +32,7 @@ use self::source_list::Repository;
 use crate::fetch::apt_conf::{Files, Settings};
 use crate::fetch::{Fetcher, forget_unused, is_in_image};
 use crate::fs::Root;
-use crate::package::query::{Answer, Listing, run_logged};
+use crate::package::query::{Listing, Solution, run_logged};
 use crate::{holds, parallel};
 
 const FOLDER: &str = "/tmp/apt";
@@ -64,7 +64,7 @@ pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Listing> {
         status.success(),
         "apt cannot read an index or a pin that it names above; mend or remove that source or pin in the base"
     );
-    let answers = parallel::map(&query.wishes, |wish| grant(wish, query.arch, fetcher))?;
+    let answers = parallel::map(&query.wishes, |wish| solve(wish, query.arch, fetcher))?;
     Ok(Listing { answers, passed_over })
 }
 
@@ -134,7 +134,7 @@ fn preferences(query: &Query, settings: &Settings) -> Result<String> {
     Ok(ours.chain(theirs).collect::<Result<Vec<_>>>()?.join("\n\n") + "\n")
 }
 
-fn grant(wish: &Wish, arch: Arch, fetcher: &Fetcher) -> Result<Answer> {
+fn solve(wish: &InstallRequest, arch: Arch, fetcher: &Fetcher) -> Result<Solution> {
     if wish.requirements.is_empty() {
         return Ok(Ok(Vec::new()));
     }
@@ -144,8 +144,7 @@ fn grant(wish: &Wish, arch: Arch, fetcher: &Fetcher) -> Result<Answer> {
     let Output { status, stdout, stderr } =
         apt("apt-get").args(installed).args(options).arg(wish.requirements.iter().join(", ")).output()?;
     // apt knows no credentials of the base, and its addresses must stay whole.
-    let (stdout, stderr) =
-        (String::from_utf8_lossy(&stdout), without_logins(&String::from_utf8_lossy(&stderr)));
+    let (stdout, stderr) = (String::from_utf8_lossy(&stdout), redact(&String::from_utf8_lossy(&stderr)));
     if !status.success() {
         ensure!(status.code() == Some(REFUSED), "apt-get ended with {status}: {stderr}");
         let reasons = stdout.lines().skip_while(|line| !line.starts_with("The following"));

@@ -13,7 +13,7 @@ use super::ownership::{Distro, MARK_OF_A_DISTRO};
 use super::source_list::{Repository, boolean};
 use super::{FOLDER, REFUSED, apt, keys, mirror_list, source_list};
 use crate::fetch::apt_conf::Settings;
-use crate::fetch::{Fetcher, rereading};
+use crate::fetch::{Fetcher, retry_index};
 use crate::package::deb::method::{NOTES_VARIABLE, Note};
 use crate::package::query::{PassedOver, run_logged};
 use crate::parallel;
@@ -125,9 +125,9 @@ fn at_its_address(mut repository: Repository, arch: Arch) -> Result<Working> {
             bail!(Fault::lasting(format!("gpufile cannot download over `{other}:`"), remedy));
         }
     }
-    let may_pass =
+    let is_transient =
         |error: &anyhow::Error| error.downcast_ref().is_some_and(|fault: &Fault| fault.is_worth_rereading);
-    let Err(error) = rereading(|| update(&repository), may_pass) else {
+    let Err(error) = retry_index(|| update(&repository), is_transient) else {
         return Ok(Working { repository, foreign_part: None });
     };
     if !error.downcast_ref().is_some_and(|fault| lacks_foreign_index(fault, arch)) {
@@ -144,7 +144,7 @@ fn at_its_address(mut repository: Repository, arch: Arch) -> Result<Working> {
         entry.options.retain(|name, _| !name.starts_with("arch"));
         entry.options.insert("arch".into(), arch.deb().into());
     }
-    rereading(|| update(&repository), may_pass)?;
+    retry_index(|| update(&repository), is_transient)?;
     Ok(Working { repository, foreign_part: Some(foreign_part) })
 }
 

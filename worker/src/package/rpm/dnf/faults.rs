@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Error, anyhow};
 use gpufile_model::secret::{NETRC, PRIVATE_CA};
-use gpufile_model::url::{shown, without_logins};
+use gpufile_model::url::{redact, shown};
 use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
@@ -85,7 +85,7 @@ impl Fault {
             _ => WAIT.to_owned(),
         };
         // A metalink may name a hundred mirrors.
-        let cause = without_logins(&errors.iter().take(2).join(", and "));
+        let cause = redact(&errors.iter().take(2).join(", and "));
         Self { cause: Error::msg(cause), remedy, lasts }
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use gpufile_model::problem::listed;
+use gpufile_model::request_error::listed;
 use gpufile_model::url::shown;
 use tempfile::TempDir;
 

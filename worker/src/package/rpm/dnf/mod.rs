@@ -19,7 +19,7 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, bail};
 use gpufile_model::download::Download;
 use gpufile_model::package::{PackageFile, Query};
-use gpufile_model::problem::{Key, Problem};
+use gpufile_model::request_error::{Key, RequestError};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -35,7 +35,7 @@ use super::database;
 use crate::fetch::{FetchError, Fetcher, INDEX_PAUSES};
 use crate::fs::Root;
 use crate::package::base;
-use crate::package::query::{Answer, Listing, PassedOver};
+use crate::package::query::{Listing, PassedOver, Solution};
 use crate::parallel;
 
 struct Lister<'a> {
@@ -74,7 +74,7 @@ pub fn answer(query: &Query, base: Root, fetcher: &Fetcher) -> Result<Listing> {
     let settings = &Settings::read(base, variables).map_err(|problem| problem.on(query.arch))?;
     let (in_use, passed_over) = Default::default();
     let lister = Lister { base, database, fetcher, release, settings, in_use, passed_over };
-    lister.list(query).map_err(|error| match error.downcast::<Problem>() {
+    lister.list(query).map_err(|error| match error.downcast::<RequestError>() {
         Ok(problem) => problem.on(query.arch).into(),
         Err(error) => error,
     })
@@ -198,7 +198,7 @@ impl<'a> Lister<'a> {
             return Err(cause.context(format!("{refusal} ({remedy})")));
         }
         let message = format!("{refusal}: {cause:#}; {remedy}");
-        Err(if lasts { Problem::new(Key::Base, message).into() } else { Error::msg(message) })
+        Err(if lasts { RequestError::new(Key::Base, message).into() } else { Error::msg(message) })
     }
 
     fn repository(&self, id: &str) -> Result<&'a Repository> {
@@ -207,13 +207,13 @@ impl<'a> Lister<'a> {
     }
 
     /// Downloads and checks all that dnf has chosen.
-    fn files(&self, Granted { answers, mirrors, offers_glibc }: Granted) -> Result<Vec<Answer>> {
+    fn files(&self, Granted { answers, mirrors, offers_glibc }: Granted) -> Result<Vec<Solution>> {
         if !offers_glibc && !self.passed_over.is_empty() {
             let message = format!(
                 "none of the repositories that are left has glibc, so the distro's own must be among these:\n{}",
                 self.passed_over.iter().join("\n")
             );
-            bail!(Problem::new(Key::Base, message));
+            bail!(RequestError::new(Key::Base, message));
         }
         let listed = answers.iter().flatten().flatten().collect_vec();
         let downloads = parallel::map(&listed, |listed| self.download(listed, &mirrors))?;

@@ -14,7 +14,7 @@ use super::faults::Unread;
 use super::ini::Options;
 use super::packages::Listed;
 use super::variables::Variables;
-use crate::fetch::{proxy_variables, with_sealed};
+use crate::fetch::{proxy_variables, with_verified_cache};
 use crate::package::query::{CERTIFICATES, run_logged};
 
 const MODULES: [(&str, &str); 5] = [
@@ -70,7 +70,7 @@ impl Job<'_> {
             Input { job: self, arch, cache: INDEXES, certificates: CERTIFICATES, scratch: folder.path() };
         // As a value, so that dnf takes each section's options in the order of their names.
         fs::write(&job, serde_json::to_value(input)?.to_string())?;
-        with_sealed(Path::new(INDEXES), || {
+        with_verified_cache(Path::new(INDEXES), || {
             let mut dnf = Command::new("python3");
             dnf.arg("-B").args([folder.path(), &reply]).envs(proxy_variables()?).stdin(File::open(job)?);
             let (status, _) = run_logged(dnf).context("cannot run python3 in the toolchain image")?;

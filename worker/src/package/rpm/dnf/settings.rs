@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use gpufile_model::problem::{Key, Problem};
+use gpufile_model::request_error::{Key, RequestError};
 use gpufile_model::url::credentials::names_a_secret;
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -48,9 +48,9 @@ pub struct Repository {
 
 impl Settings {
     /// The base's files may override the `variables` that are given.
-    pub fn read(base: Root, mut variables: Variables) -> Result<Self, Problem> {
+    pub fn read(base: Root, mut variables: Variables) -> Result<Self, RequestError> {
         let essential = |file: &Path| {
-            let refusal = |why| Problem::new(Key::Base, format!("the base's {}: {why}", file.display()));
+            let refusal = |why| RequestError::new(Key::Base, format!("the base's {}: {why}", file.display()));
             sections_of(base, file).map_err(refusal)
         };
         let main_file = MAIN_FILES.map(PathBuf::from).into_iter().find(|file| base.find(file).is_some());
@@ -174,7 +174,7 @@ mod tests {
     use super::*;
 
     /// A text that starts with `-> ` makes a link.
-    fn settings(files: &[(&str, &str)]) -> Result<Settings, Problem> {
+    fn settings(files: &[(&str, &str)]) -> Result<Settings, RequestError> {
         let base = tempfile::tempdir().unwrap();
         for (path, text) in files {
             let file = base.path().join(path);

@@ -13,7 +13,7 @@ use super::rpm_header;
 /// Readers who cannot write to the folder need these to exist. What is in them is random.
 const SIDE_FILES: [&str; 2] = ["sqlite-shm", "sqlite-wal"];
 
-pub fn settle(path: &Path, during: &RangeInclusive<i64>) -> Result<()> {
+pub fn normalize(path: &Path, during: &RangeInclusive<i64>) -> Result<()> {
     let side_files = SIDE_FILES.map(|extension| path.with_extension(extension));
     let side_files = side_files.map(|file| (file.metadata().ok(), file));
     let mut database = Connection::open(path)?;

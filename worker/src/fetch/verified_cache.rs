@@ -20,16 +20,17 @@ type Checksums = HashMap<(u64, u64, i64, i64), Digest>;
 
 /// Empties `cache` before `work`, unless it is what the last work to succeed left there. Nothing else
 /// may use it meanwhile.
-pub fn with_sealed<T>(cache: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let seal = cache.join(SEAL);
+pub fn with_verified_cache<T>(cache: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let verified_cache = cache.join(SEAL);
     let mut known = Checksums::new();
     let is_whole = |sealed: String| contents(cache, &mut known).is_ok_and(|found| found.hex() == sealed);
-    if !fs::read_to_string(&seal).is_ok_and(is_whole) {
+    if !fs::read_to_string(&verified_cache).is_ok_and(is_whole) {
         known.clear();
         empty(cache).context("cannot empty the cache of indexes")?;
     }
     let outcome = work()?;
-    fs::write(seal, contents(cache, &mut known)?.hex()).context("cannot write to the cache of indexes")?;
+    fs::write(verified_cache, contents(cache, &mut known)?.hex())
+        .context("cannot write to the cache of indexes")?;
     Ok(outcome)
 }
 
@@ -82,20 +83,20 @@ mod tests {
                 fs::write(&index, "packages")?;
                 Ok(was_kept)
             };
-            with_sealed(cache.path(), work).unwrap()
+            with_verified_cache(cache.path(), work).unwrap()
         };
         assert_eq!([was_kept(), was_kept()], [false, true]);
         for changed in [&index, &folder.join("stray"), &cache.path().join(SEAL)] {
             fs::write(changed, "Packages").unwrap();
             assert_eq!([was_kept(), was_kept()], [false, true], "{changed:?}");
         }
-        with_sealed(cache.path(), || Ok(fs::write(&index, "more packages")?)).unwrap();
+        with_verified_cache(cache.path(), || Ok(fs::write(&index, "more packages")?)).unwrap();
         assert!(was_kept());
         let interrupted = || -> Result<()> {
             fs::write(&index, "pack")?;
             bail!("interrupted")
         };
-        with_sealed(cache.path(), interrupted).unwrap_err();
+        with_verified_cache(cache.path(), interrupted).unwrap_err();
         assert!(!was_kept());
     }
 }

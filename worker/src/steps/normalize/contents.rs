@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::Result;
-use gpufile_model::protocol::settle::FIXED_TIME;
+use gpufile_model::protocol::normalize::FIXED_TIME;
 
 use super::{Change, rpm_sqlite};
 use crate::fs::{set_time, under};
@@ -19,7 +19,7 @@ const SHADOW: [&str; 2] = ["/etc/shadow", "/etc/shadow-"];
 
 impl Change<'_> {
     /// `path` is that of a file which the step wrote.
-    pub(super) fn settle_contents(&self, path: &Path) -> Result<()> {
+    pub(super) fn normalize_contents(&self, path: &Path) -> Result<()> {
         let on_disk = under(self.root, path);
         let is_in = |places: &[&str]| places.iter().any(|place| path.starts_with(place));
         if is_in(&EMPTIED) || is_in(&DROPPED) {
@@ -33,7 +33,7 @@ impl Change<'_> {
                 None => fs::remove_file(on_disk)?,
             }
         } else if is_in(&SHADOW) {
-            fs::write(&on_disk, self.settled_shadow(&fs::read(&on_disk)?))?;
+            fs::write(&on_disk, self.normalized_shadow(&fs::read(&on_disk)?))?;
         } else if path.extension().is_some_and(|extension| extension == "pyc" || extension == "pyo") {
             let mut bytecode = fs::read(&on_disk)?;
             if let Some(time) = source_time(&mut bytecode, |time| self.during().contains(&time.into())) {
@@ -41,19 +41,19 @@ impl Change<'_> {
                 fs::write(on_disk, bytecode)?;
             }
         } else if path.ends_with("rpmdb.sqlite") {
-            rpm_sqlite::settle(&on_disk, &self.during())?;
+            rpm_sqlite::normalize(&on_disk, &self.during())?;
         }
         Ok(())
     }
 
     /// The third field is the day of the last password change, which older tools take from the clock.
-    fn settled_shadow(&self, shadow: &[u8]) -> Vec<u8> {
+    fn normalized_shadow(&self, shadow: &[u8]) -> Vec<u8> {
         let today = self.during().start() / SECONDS_IN_A_DAY..=self.during().end() / SECONDS_IN_A_DAY;
         let is_today =
             |field: &[u8]| String::from_utf8_lossy(field).parse().is_ok_and(|day| today.contains(&day));
         let fixed_day = (i64::from(FIXED_TIME) / SECONDS_IN_A_DAY).to_string();
         let earlier = fs::read(under(self.before, Path::new(SHADOW[0]))).unwrap_or_default();
-        let settle = |line: &[u8]| {
+        let normalize = |line: &[u8]| {
             let is_new = !earlier.split_inclusive(|&byte| byte == b'\n').any(|old| old == line);
             let mut fields: Vec<_> = line.split(|&byte| byte == b':').collect();
             if let Some(day) = fields.get_mut(2).filter(|day| is_new && is_today(day)) {
@@ -61,7 +61,7 @@ impl Change<'_> {
             }
             fields.join(&b':')
         };
-        shadow.split_inclusive(|&byte| byte == b'\n').flat_map(settle).collect()
+        shadow.split_inclusive(|&byte| byte == b'\n').flat_map(normalize).collect()
     }
 }
 

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::v1::{self, Written};
-use crate::diagnostic::Mistake;
+use crate::diagnostic::Diagnostic;
 use crate::dockerfile::{Dockerfile, Invocation, Kind, Reach, Reference, chosen_frontend};
 use crate::recipe::Recipe;
-use crate::request::Contents;
+use crate::request::Requirements;
 
 /// One way of building a file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -31,28 +31,28 @@ pub struct Build {
 
 /// As much of a request as decides what it resolves to, on one platform.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Want {
+pub struct LockKey {
     pub base: ImageName,
     /// None for an image that a Dockerfile names.
-    pub contents: Option<Contents>,
+    pub requirements: Option<Requirements>,
     pub platform: Platform,
 }
 
-impl Want {
+impl LockKey {
     /// Spelling and order make no difference. Nor does the variant to a recipe, which is built for the baseline.
-    pub fn new(base: &ImageName, contents: Option<&Contents>, platform: &Platform) -> Self {
-        let tidy = |mut contents: Contents| {
-            contents.platforms.clear();
-            contents.packages.sort_by_key(ToString::to_string);
-            contents
+    pub fn new(base: &ImageName, requirements: Option<&Requirements>, platform: &Platform) -> Self {
+        let tidy = |mut requirements: Requirements| {
+            requirements.platforms.clear();
+            requirements.packages.sort_by_key(ToString::to_string);
+            requirements
                 .components
                 .values_mut()
                 .flat_map(|request| &mut request.libraries)
                 .for_each(|names| names.sort());
-            contents
+            requirements
         };
-        let platform = if contents.is_some() { platform.baseline() } else { platform.clone() };
-        Self { base: base.spelt_out(), contents: contents.cloned().map(tidy), platform }
+        let platform = if requirements.is_some() { platform.baseline() } else { platform.clone() };
+        Self { base: base.spelt_out(), requirements: requirements.cloned().map(tidy), platform }
     }
 
     /// Entries are written in the order of these.
@@ -61,17 +61,17 @@ impl Want {
     }
 
     pub(super) fn written_contents(&self) -> Value {
-        json!(self.contents.as_ref().map(v1::Contents::of))
+        json!(self.requirements.as_ref().map(v1::Requirements::of))
     }
 
     /// The recipe's keys in which two differ.
     pub(super) fn differences(&self, other: &Self) -> Vec<String> {
-        let [ours, theirs] = [self, other].map(|want| {
-            let mut keys = want.written_contents().as_object().cloned().unwrap_or_default();
+        let [ours, theirs] = [self, other].map(|lock_key| {
+            let mut keys = lock_key.written_contents().as_object().cloned().unwrap_or_default();
             if let Some(Value::Object(components)) = keys.remove("components") {
                 keys.extend(components);
             }
-            keys.insert("base".to_owned(), json!(want.base));
+            keys.insert("base".to_owned(), json!(lock_key.base));
             keys
         });
         let keys = ours.keys().chain(theirs.keys()).unique();
@@ -80,7 +80,7 @@ impl Want {
 }
 
 /// A build file that can have a lock.
-pub enum Subject {
+pub enum ParsedBuildFile {
     Recipe(Recipe),
     Dockerfile {
         dockerfile: Dockerfile,
@@ -92,8 +92,8 @@ pub enum Subject {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Wants {
-    pub own: Vec<Want>,
+pub struct RequiredEntries {
+    pub own: Vec<LockKey>,
     /// The recipe that a Dockerfile starts from has its own lock.
     of_recipe: Vec<RecipeWant>,
 }
@@ -103,17 +103,17 @@ struct RecipeWant {
     target: Option<String>,
     platform: Platform,
     /// What that lock has to cover; none if the recipe has mistakes.
-    want: Option<Want>,
+    lock_key: Option<LockKey>,
 }
 
-impl Subject {
+impl ParsedBuildFile {
     /// `own_image` is the name of the gpufile image that builds it, and `recipe` the one beside it.
     pub fn parse(
         kind: Kind,
         data: &[u8],
         own_image: &str,
         recipe: Option<Recipe>,
-    ) -> Result<Self, Vec<Mistake>> {
+    ) -> Result<Self, Vec<Diagnostic>> {
         Ok(match kind {
             Kind::Recipe => Self::Recipe(Recipe::parse(data)?),
             Kind::Dockerfile => Self::Dockerfile {
@@ -152,8 +152,8 @@ impl Subject {
         recorded: &Build,
         current: &[Build],
         builder: &Platform,
-    ) -> Result<Option<Build>, Vec<Mistake>> {
-        let Err(mistakes) = self.essential(recorded, builder) else { return Ok(Some(recorded.clone())) };
+    ) -> Result<Option<Build>, Vec<Diagnostic>> {
+        let Err(diagnostics) = self.essential(recorded, builder) else { return Ok(Some(recorded.clone())) };
         let is_possible = |build: &Build| self.essential(build, builder).is_ok();
         let with_args_of = |other: &Build| Build { args: other.args.clone(), ..recorded.clone() };
         let completed = current.iter().map(with_args_of).map(|mut build| {
@@ -163,7 +163,7 @@ impl Subject {
         let Some(mut build) = completed.into_iter().find(is_possible) else {
             // Otherwise the file is at fault, which is no reason to give up the build's pins.
             let is_outdated = current.iter().map(with_args_of).any(|build| is_possible(&build));
-            return if is_outdated { Ok(None) } else { Err(mistakes) };
+            return if is_outdated { Ok(None) } else { Err(diagnostics) };
         };
         for name in build.args.keys().filter(|name| !recorded.args.contains_key(*name)).cloned().collect_vec()
         {
@@ -178,18 +178,18 @@ impl Subject {
 
     /// The build as a lock keeps it: for the builder's platform if nothing names one, and with only
     /// the arguments that make a difference, since others may be private.
-    pub fn essential(&self, build: &Build, builder: &Platform) -> Result<Build, Vec<Mistake>> {
+    pub fn essential(&self, build: &Build, builder: &Platform) -> Result<Build, Vec<Diagnostic>> {
         let mut build = build.clone();
-        if self.wants(&build, builder)? == Wants::default() && build.platforms.is_empty() {
+        if self.lock_keys(&build, builder)? == RequiredEntries::default() && build.platforms.is_empty() {
             build.platforms.insert(builder.clone());
         }
-        let wants = self.wants(&build, builder)?;
+        let lock_keys = self.lock_keys(&build, builder)?;
         for name in build.args.keys().cloned().collect_vec() {
             let mut without = build.clone();
             without.args.remove(&name);
-            if self.wants(&without, builder).is_ok_and(|other| other == wants) {
+            if self.lock_keys(&without, builder).is_ok_and(|other| other == lock_keys) {
                 build = without;
-            } else if self.needs_but_ignores(&build, &name, builder, &wants) {
+            } else if self.needs_but_ignores(&build, &name, builder, &lock_keys) {
                 build.args.insert(name, String::new());
             }
         }
@@ -197,15 +197,21 @@ impl Subject {
     }
 
     /// Such as an argument without a default that only sets a label.
-    fn needs_but_ignores(&self, build: &Build, name: &str, builder: &Platform, wants: &Wants) -> bool {
+    fn needs_but_ignores(
+        &self,
+        build: &Build,
+        name: &str,
+        builder: &Platform,
+        lock_keys: &RequiredEntries,
+    ) -> bool {
         let mut blank = build.clone();
         blank.args.insert(name.to_owned(), String::new());
-        self.wants(&blank, builder).is_ok_and(|other| other == *wants)
+        self.lock_keys(&blank, builder).is_ok_and(|other| other == *lock_keys)
     }
 
     /// The builds of the recipe that this build of a Dockerfile causes.
-    pub fn recipe_builds(&self, build: &Build, builder: &Platform) -> Result<Vec<Build>, Vec<Mistake>> {
-        let uses = self.wants(&self.essential(build, builder)?, builder)?.of_recipe.into_iter();
+    pub fn recipe_builds(&self, build: &Build, builder: &Platform) -> Result<Vec<Build>, Vec<Diagnostic>> {
+        let uses = self.lock_keys(&self.essential(build, builder)?, builder)?.of_recipe.into_iter();
         let of_recipe = |RecipeWant { target, platform, .. }| Build {
             target,
             platforms: [platform].into(),
@@ -214,7 +220,7 @@ impl Subject {
         Ok(uses.map(of_recipe).collect())
     }
 
-    pub fn wants(&self, build: &Build, builder: &Platform) -> Result<Wants, Vec<Mistake>> {
+    pub fn lock_keys(&self, build: &Build, builder: &Platform) -> Result<RequiredEntries, Vec<Diagnostic>> {
         let has_context = |name: &str, platform: &Platform| {
             let key = ContextKey::new(name, platform);
             build
@@ -225,11 +231,11 @@ impl Subject {
         match self {
             Self::Recipe(recipe) => {
                 let (request, _) = recipe.request(build.target.as_deref(), &build.args)?;
-                let listed = request.contents.platforms.iter().map(|arch| arch.platform());
+                let listed = request.requirements.platforms.iter().map(|arch| arch.platform());
                 let platforms = listed.chain(build.platforms.iter().cloned()).unique();
-                let own =
-                    platforms.map(|platform| Want::new(&request.base, Some(&request.contents), &platform));
-                Ok(Wants { own: own.collect(), ..Wants::default() })
+                let own = platforms
+                    .map(|platform| LockKey::new(&request.base, Some(&request.requirements), &platform));
+                Ok(RequiredEntries { own: own.collect(), ..RequiredEntries::default() })
             }
             Self::Dockerfile { dockerfile, frontend, recipe } => {
                 let invocation = Invocation {
@@ -240,20 +246,20 @@ impl Subject {
                     has_context: &has_context,
                 };
                 let mut images =
-                    dockerfile.images(&invocation, Reach::Built).map_err(|mistake| vec![mistake])?;
+                    dockerfile.images(&invocation, Reach::Built).map_err(|diagnostic| vec![diagnostic])?;
                 let frontend = frontend.iter().map(|syntax| Reference::frontend(syntax, builder));
                 images.extend(frontend.filter(|_| !build.platforms.is_empty()));
-                let mut wants = Wants::default();
+                let mut lock_keys = RequiredEntries::default();
                 for image in &images {
                     match image.recipe() {
                         Some(used) => {
                             let request =
                                 recipe.as_ref().and_then(|it| it.request(used.target, &build.args).ok());
-                            wants.of_recipe.push(RecipeWant {
+                            lock_keys.of_recipe.push(RecipeWant {
                                 target: used.target.map(Into::into),
                                 platform: image.platform.clone(),
-                                want: request.map(|(request, _)| {
-                                    Want::new(&request.base, Some(&request.contents), &image.platform)
+                                lock_key: request.map(|(request, _)| {
+                                    LockKey::new(&request.base, Some(&request.requirements), &image.platform)
                                 }),
                             });
                         }
@@ -261,12 +267,12 @@ impl Subject {
                             let name = image
                                 .name
                                 .parse::<ImageName>()
-                                .map_err(|why| vec![Mistake::new(image.line, why)])?;
-                            wants.own.push(Want::new(&name, None, &image.platform));
+                                .map_err(|why| vec![Diagnostic::new(image.line, why)])?;
+                            lock_keys.own.push(LockKey::new(&name, None, &image.platform));
                         }
                     }
                 }
-                Ok(wants)
+                Ok(lock_keys)
             }
         }
     }

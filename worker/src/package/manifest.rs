@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::fs::Listed;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Receipt {
+pub struct Manifest {
     pub listing: Vec<Listed>,
     pub dpkg: ForDpkg,
     pub rpm: ForRpm,
@@ -22,7 +22,7 @@ pub struct ForDpkg {
     /// What dpkg installs itself: conffiles, and their other names.
     pub own_files: Vec<String>,
     /// The packages in `Pre-Depends`.
-    pub needs_first: Vec<String>,
+    pub pre_depends: Vec<String>,
     pub replaces: Vec<String>,
     /// Whether its `preinst` mentions diversions.
     pub may_divert: bool,
@@ -42,12 +42,12 @@ pub struct ForRpm {
 pub struct Configuration {
     pub checksum: String,
     /// `%config(noreplace)`
-    pub gives_way: bool,
+    pub noreplace: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Scriptlet {
-    pub moment: Moment,
+    pub kind: ScriptletKind,
     pub interpreter: Vec<String>,
     pub body: String,
     pub has_macros: bool,
@@ -55,23 +55,23 @@ pub struct Scriptlet {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Moment {
-    BeforeAll,
-    Before,
-    After,
-    AfterAll,
-    BeforeRemoval,
-    AfterRemoval,
+pub enum ScriptletKind {
+    PreTrans,
+    Pre,
+    Post,
+    PostTrans,
+    PreUn,
+    PostUn,
 }
 
 pub struct Registration {
     pub name: String,
     /// The path of the package without contents, as the script will see it.
-    pub hollow: String,
-    pub receipt: Receipt,
+    pub metadata_package: String,
+    pub manifest: Manifest,
 }
 
-impl Receipt {
+impl Manifest {
     pub fn read(folder: &str, package: &str) -> Result<Self> {
         Ok(serde_json::from_slice(&fs::read(Path::new(folder).join(file_name(package, "json")))?)?)
     }

@@ -9,14 +9,14 @@ use serde::{Deserialize, Serialize};
 use crate::arch::Arch;
 use crate::lock::{Build, Update};
 
-/// Says that there is an errand, by naming [`ERRAND_FILE`]. Linux cannot pass an argument over 128 KiB.
-pub const ARGUMENT: &str = "GPUFILE_ERRAND";
-pub const ERRAND_FILE: &str = "errand.json";
-/// In the output of an errand that answers with a value: that value, as gzipped JSON.
+/// Says that there is a request, by naming [`REQUEST_FILE`]. Linux cannot pass an argument over 128 KiB.
+pub const ARGUMENT: &str = "GPUFILE_REQUEST";
+pub const REQUEST_FILE: &str = "request.json";
+/// In the output of a request that answers with a value: that value, as gzipped JSON.
 pub const ANSWER_FILE: &str = "answer.json.gz";
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Errand {
+pub enum FrontendRequest {
     /// Answers with the new text of each lock, by its file's name.
     Lock { builds: Vec<Build>, update: Update },
     /// Gives the files that these locked builds download, and answers with their images.

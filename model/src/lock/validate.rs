@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Entry, Lock};
 use crate::limits::{TooMany, at_most};
 use crate::package::{FileContents, ImageFile};
-use crate::resolution::Stack;
+use crate::resolution::Selection;
 
 const MAX_BUILDS: usize = 1000;
 const MAX_ENTRIES: usize = 2000;
@@ -27,11 +27,13 @@ impl Lock {
             at_most(MAX_PLATFORMS, build.platforms.len(), "platforms in one build")?;
             at_most(MAX_ARGUMENTS, build.args.len(), "arguments in one build")?;
         }
-        let mut stacks = self.entries.iter().flat_map(Entry::all_pins).flat_map(|pins| &pins.stack);
-        stacks.try_for_each(|stack| at_most(MAX_ARCHIVES, stack.archives.len(), "archives in one entry"))
+        let mut selections = self.entries.iter().flat_map(Entry::all_pins).flat_map(|pins| &pins.selection);
+        selections.try_for_each(|selection| {
+            at_most(MAX_ARCHIVES, selection.archives.len(), "archives in one entry")
+        })
     }
 
-    pub(super) fn check_soundness(&self) -> Result<(), String> {
+    pub(super) fn validate(&self) -> Result<(), String> {
         let mut seen = HashMap::new();
         for entry in &self.entries {
             let is_contradicted = seen.insert(entry.request.key(), entry).is_some_and(|twin| twin != entry);
@@ -49,13 +51,13 @@ impl Lock {
     }
 }
 
-pub(super) fn check_components(stack: &Stack) -> Result<(), String> {
-    let compiled = stack.builds.iter().map(|build| build.component);
-    let made = compiled.chain(stack.prebuilt.iter().map(|release| release.component)).collect_vec();
+pub(super) fn check_components(selection: &Selection) -> Result<(), String> {
+    let compiled = selection.builds.iter().map(|build| build.component);
+    let made = compiled.chain(selection.prebuilt.iter().map(|release| release.component)).collect_vec();
     require(made.iter().all_unique(), "a component is there twice")?;
     made.iter().try_for_each(|component| {
         require(!component.is_from_nvidia(), &format!("{component} comes only from NVIDIA"))?;
-        require(stack.versions.contains_key(component), &format!("{component} has no version"))
+        require(selection.versions.contains_key(component), &format!("{component} has no version"))
     })
 }
 

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
-use gpufile_model::protocol::settle::{BEFORE, FIXED_TIME, start_mark};
+use gpufile_model::protocol::normalize::{BEFORE, FIXED_TIME, start_mark};
 use rustix::io::Errno;
 use walkdir::WalkDir;
 
@@ -36,7 +36,7 @@ pub fn run() -> Result<()> {
          have failed unnoticed"
     );
     let started = fs::metadata(start_mark())?.mtime();
-    Change { root: Path::new("/"), before: Path::new(BEFORE), started }.settle()
+    Change { root: Path::new("/"), before: Path::new(BEFORE), started }.normalize()
 }
 
 struct Change<'a> {
@@ -47,13 +47,13 @@ struct Change<'a> {
 }
 
 impl Change<'_> {
-    fn settle(&self) -> Result<()> {
+    fn normalize(&self) -> Result<()> {
         let mut written = Vec::new();
         for (path, _) in self.stamped()?.iter().filter(|(_, found)| found.is_file()) {
-            self.settle_contents(path).with_context(|| format!("cannot settle {}", path.display()))?;
+            self.normalize_contents(path).with_context(|| format!("cannot normalize {}", path.display()))?;
             written.push(under(self.root, path));
         }
-        rpm_berkeley::settle(&written, &self.during()).context("cannot settle rpm's database")?;
+        rpm_berkeley::normalize(&written, &self.during()).context("cannot normalize rpm's database")?;
         self.outdate_yums_cache(&written)?;
         // Afresh, because rewriting files has stamped others.
         for (path, found) in self.stamped()? {

@@ -22,12 +22,12 @@ pub enum Key {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Problem {
+pub struct RequestError {
     pub key: Key,
     pub message: String,
 }
 
-impl Problem {
+impl RequestError {
     pub fn new(key: impl Into<Key>, message: impl Into<String>) -> Self {
         Self { key: key.into(), message: message.into() }
     }
@@ -43,18 +43,18 @@ impl From<Component> for Key {
     }
 }
 
-impl fmt::Display for Problem {
+impl fmt::Display for RequestError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Problem {}
+impl std::error::Error for RequestError {}
 
 /// A value, and what the user should hear about how it was found.
 pub struct Warned<T> {
     pub value: T,
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<RequestError>,
     /// What it had to do without, that a server may have again another time.
     pub missing: Vec<String>,
 }

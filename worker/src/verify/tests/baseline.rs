@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::time::UNIX_EPOCH;
 
-use gpufile_model::checks::{Blame, REPORT_FILE, Report};
+use gpufile_model::checks::{Baseline, REPORT_FILE, Report};
 use gpufile_model::component::Component;
 use gpufile_model::protocol::VerifyJob;
 
@@ -12,11 +12,11 @@ use super::stack::{MLX5, add_rdma_core};
 use super::tree::{TOOLKIT, Tree, assert_has_findings};
 use crate::verify::job;
 
-pub fn check(image: &Tree, base: &Tree, adjust: impl FnOnce(&mut Blame)) -> Report {
-    let mut blame = Blame { base: base.settings.clone().into(), original: BTreeSet::new() };
-    adjust(&mut blame);
+pub fn check(image: &Tree, base: &Tree, adjust: impl FnOnce(&mut Baseline)) -> Report {
+    let mut baseline = Baseline { base: base.settings.clone().into(), original: BTreeSet::new() };
+    adjust(&mut baseline);
     let out = Tree::new();
-    let job = VerifyJob { settings: image.settings.clone(), blame: Some(blame) };
+    let job = VerifyJob { settings: image.settings.clone(), baseline: Some(baseline) };
     job::run(&job, image.root(), base.root(), out.root()).unwrap();
     for path in [REPORT_FILE, "/etc"] {
         assert_eq!(out.place(path).metadata().unwrap().modified().unwrap(), UNIX_EPOCH);
@@ -48,7 +48,8 @@ fn a_rebuilt_tag_fails_only_for_what_the_recipe_adds() {
     image.library(&format!("{TOOLKIT}/stubs/libcuda.so")).link();
     image.library("/usr/lib/libcudnn.so.8").needs("libabsent.so").link();
     image.settings.library_path += ":/usr/local/cuda/lib64/stubs";
-    let report = check(&image, &Tree::new(), |blame| blame.original = [Some(Component::CUDA), None].into());
+    let report =
+        check(&image, &Tree::new(), |baseline| baseline.original = [Some(Component::CUDA), None].into());
     assert_has_findings(&report, &["error stub", "error library … libcudnn", "warning library … libnvgraph"]);
 }
 

@@ -9,14 +9,14 @@ pub const BINARY: &str = "/.gpufile/gpufile";
 /// The image as it was when the step began.
 pub const BEFORE: &str = "/.gpufile/before";
 
-const CANNOT_SETTLE: &str = "warning: this layer is not reproducible, because BuildKit's built-in emulator \
+const CANNOT_NORMALIZE: &str = "warning: this layer is not reproducible, because BuildKit's built-in emulator \
     cannot start a native program; register QEMU with binfmt_misc on the builder's machine";
 
 pub fn start_mark() -> String {
     format!("{IN_IMAGE_TEMPORARY}/started")
 }
 
-/// A script that does `work`, and then settles what that changed.
+/// A script that does `work`, and then normalizes what that changed.
 pub fn script(work: impl std::fmt::Display) -> String {
     let mut start = Script::new();
     start.run(["touch", &start_mark()]);
@@ -24,7 +24,7 @@ pub fn script(work: impl std::fmt::Display) -> String {
     start.run(["export", &format!("SOURCE_DATE_EPOCH={FIXED_TIME}")]);
     start.code("export PYTHONDONTWRITEBYTECODE=1 PYTHONHASHSEED=0 PERL_HASH_SEED=0");
     let mut end = Script::new();
-    end.code("if").run_then([BINARY, "--version"], ">/dev/null 2>&1; then").run([BINARY, "settle"]);
-    end.code("else").run_then(["echo", CANNOT_SETTLE], ">&2").code("fi");
+    end.code("if").run_then([BINARY, "--version"], ">/dev/null 2>&1; then").run([BINARY, "normalize"]);
+    end.code("else").run_then(["echo", CANNOT_NORMALIZE], ">&2").code("fi");
     format!("{start}{work}{end}")
 }

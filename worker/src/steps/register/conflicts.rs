@@ -9,17 +9,17 @@ use gpufile_model::package::Family;
 use gpufile_model::shell::Script;
 
 use crate::fs::{Access, Attributes, Listed, Owner, Role, under};
-use crate::package::Receipt;
+use crate::package::Manifest;
 
-pub struct Stacked<'a> {
+pub struct LayerConflicts<'a> {
     below: &'a Path,
     family: Family,
-    paths: BTreeMap<String, Claim<'a>>,
+    paths: BTreeMap<String, PathOwner<'a>>,
     /// The packages whose files each package may overwrite.
     replaces: HashMap<&'a str, Vec<String>>,
 }
 
-struct Claim<'a> {
+struct PathOwner<'a> {
     by: &'a str,
     /// None for the base.
     layer: Option<usize>,
@@ -28,15 +28,15 @@ struct Claim<'a> {
     disputed: bool,
 }
 
-impl<'a> Stacked<'a> {
+impl<'a> LayerConflicts<'a> {
     pub fn new(below: &'a Path, family: Family) -> Self {
         Self { below, family, paths: BTreeMap::new(), replaces: HashMap::new() }
     }
 
     /// Also takes the owner's names off those directories that are not the package's to change.
-    pub fn add(&mut self, package: &'a str, layer: usize, receipt: &mut Receipt) -> Result<()> {
-        self.replaces.insert(package, receipt.dpkg.replaces.clone());
-        receipt.listing.iter_mut().try_for_each(|entry| self.add_entry(package, layer, entry))
+    pub fn add(&mut self, package: &'a str, layer: usize, manifest: &mut Manifest) -> Result<()> {
+        self.replaces.insert(package, manifest.dpkg.replaces.clone());
+        manifest.listing.iter_mut().try_for_each(|entry| self.add_entry(package, layer, entry))
     }
 
     fn add_entry(&mut self, package: &'a str, layer: usize, entry: &mut Listed) -> Result<()> {
@@ -46,9 +46,9 @@ impl<'a> Stacked<'a> {
             match under(self.below, Path::new(path)).symlink_metadata() {
                 Ok(found) => {
                     let directory = found.is_dir().then(|| Attributes::of(&found).access);
-                    Claim { by: "the base", layer: None, directory, disputed: false }
+                    PathOwner { by: "the base", layer: None, directory, disputed: false }
                 }
-                Err(_) => Claim { by: package, layer: Some(layer), directory, disputed: false },
+                Err(_) => PathOwner { by: package, layer: Some(layer), directory, disputed: false },
             }
         });
         let [has, lacks] = if directory.is_some() { [package, claim.by] } else { [claim.by, package] };
@@ -99,9 +99,9 @@ mod tests {
 
     use super::*;
 
-    fn receipt(path: &str, role: Role, mode: u32) -> Receipt {
+    fn manifest(path: &str, role: Role, mode: u32) -> Manifest {
         let listing = vec![Listed { path: path.into(), role, attributes: Attributes::root(mode) }];
-        Receipt { listing, ..Receipt::default() }
+        Manifest { listing, ..Manifest::default() }
     }
 
     #[test]
@@ -114,9 +114,9 @@ mod tests {
             (Family::Rpm, Role::Parent, "00555"),
             (Family::Rpm, Role::Directory, "00700"),
         ] {
-            let mut stack = Stacked::new(below.path(), family);
-            stack.add("a", 0, &mut receipt("/opt", role, 0o700)).unwrap();
-            stack.add("b", 1, &mut receipt("/opt", Role::Parent, 0o755)).unwrap();
+            let mut stack = LayerConflicts::new(below.path(), family);
+            stack.add("a", 0, &mut manifest("/opt", role, 0o700)).unwrap();
+            stack.add("b", 1, &mut manifest("/opt", Role::Parent, 0o755)).unwrap();
             assert!(stack.restore_directories().to_string().contains(&format!("'chmod' '{mode}' '/opt'")));
         }
     }
@@ -124,9 +124,9 @@ mod tests {
     #[test]
     fn a_directory_and_a_link_cannot_share_a_name() {
         let below = tempfile::tempdir().unwrap();
-        let mut stack = Stacked::new(below.path(), Family::Deb);
-        stack.add("a", 0, &mut receipt("/lib64", Role::Symlink("lib".into()), 0o777)).unwrap();
-        let error = stack.add("b", 1, &mut receipt("/lib64", Role::Parent, 0o755)).unwrap_err();
+        let mut stack = LayerConflicts::new(below.path(), Family::Deb);
+        stack.add("a", 0, &mut manifest("/lib64", Role::Symlink("lib".into()), 0o777)).unwrap();
+        let error = stack.add("b", 1, &mut manifest("/lib64", Role::Parent, 0o755)).unwrap_err();
         assert_eq!(error.to_string(), "/lib64 is a directory in b, but a link or file in a");
     }
 
@@ -134,8 +134,8 @@ mod tests {
     fn a_replaced_file_may_not_hide_its_replacement() {
         let below = tempfile::tempdir().unwrap();
         let stack_in = |role: &Role, old_layer, new_layer| {
-            let mut stack = Stacked::new(below.path(), Family::Deb);
-            let mut new = receipt("/file", role.clone(), 0o644);
+            let mut stack = LayerConflicts::new(below.path(), Family::Deb);
+            let mut new = manifest("/file", role.clone(), 0o644);
             stack.add("old", old_layer, &mut new.clone())?;
             new.dpkg.replaces.push("old".into());
             stack.add("new", new_layer, &mut new)

@@ -18,26 +18,26 @@ const TRANSACTIONS: &str = "Installtid";
 const ENVIRONMENT: &str = "__db.";
 
 /// The new contents of each file.
-type Settled = BTreeMap<PathBuf, Database>;
+type Normalized = BTreeMap<PathBuf, Database>;
 
 /// `written` is every file that the step wrote.
-pub fn settle(written: &[PathBuf], during: &RangeInclusive<i64>) -> Result<()> {
+pub fn normalize(written: &[PathBuf], during: &RangeInclusive<i64>) -> Result<()> {
     let by_folder = written.iter().filter_map(|path| Some((path.parent()?, path))).into_group_map();
     for (folder, files) in by_folder {
         if folder.ends_with("rpm") && folder.join(HEADERS).is_file() {
-            settle_folder(folder, files, during)?;
+            normalize_directory(folder, files, during)?;
         }
     }
     Ok(())
 }
 
-fn settle_folder(folder: &Path, written: Vec<&PathBuf>, during: &RangeInclusive<i64>) -> Result<()> {
+fn normalize_directory(folder: &Path, written: Vec<&PathBuf>, during: &RangeInclusive<i64>) -> Result<()> {
     let mut files = BTreeMap::new();
     for path in written.into_iter().filter(|path| !is_environment(path)) {
         files.insert(path.clone(), fs::read(path)?);
     }
     files.retain(|_, contents| Database::is_one(contents));
-    let Some(settled) = settled(folder, files, during) else {
+    let Some(normalized) = normalized(folder, files, during) else {
         eprintln!("warning: this layer is not reproducible, because rpm's database has an unusual layout");
         return Ok(());
     };
@@ -47,7 +47,7 @@ fn settle_folder(folder: &Path, written: Vec<&PathBuf>, during: &RangeInclusive<
             fs::remove_file(path)?;
         }
     }
-    for (path, database) in settled {
+    for (path, database) in normalized {
         fs::write(path, database.into_bytes())?;
     }
     Ok(())
@@ -58,26 +58,26 @@ fn is_environment(path: &Path) -> bool {
 }
 
 /// All or nothing, since the headers and their index must agree.
-fn settled(
+fn normalized(
     folder: &Path,
     files: BTreeMap<PathBuf, Vec<u8>>,
     during: &RangeInclusive<i64>,
-) -> Option<Settled> {
-    let mut settled = Settled::new();
+) -> Option<Normalized> {
+    let mut normalized = Normalized::new();
     for (path, contents) in files {
         let mut database = Database::parse(contents)?;
         database.wipe_unused_bytes()?;
         // A new file's id is random. It only has to differ from its neighbours'.
         database.set_id(Sha256::digest(path.file_name()?.as_encoded_bytes()).first_chunk()?);
-        settled.insert(path, database);
+        normalized.insert(path, database);
     }
-    if let Some(headers) = settled.get_mut(&folder.join(HEADERS)) {
+    if let Some(headers) = normalized.get_mut(&folder.join(HEADERS)) {
         let transactions = replace_times(headers, during)?;
-        if let Some(index) = settled.get_mut(&folder.join(TRANSACTIONS)) {
+        if let Some(index) = normalized.get_mut(&folder.join(TRANSACTIONS)) {
             index.replace_records(&transactions)?;
         }
     }
-    Some(settled)
+    Some(normalized)
 }
 
 /// Returns what the index of transactions must now hold.

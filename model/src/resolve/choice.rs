@@ -5,24 +5,24 @@ use std::collections::BTreeMap;
 use super::agreement::{Existing, agree};
 use super::libraries;
 use super::libraries::Chosen;
-use super::start::Start;
+use super::start::BaseState;
 use crate::arch::Arch;
 use crate::component::{Component, Versions};
 use crate::flavor::Flavor;
-use crate::nvidia::cuda::Release;
-use crate::nvidia::library::Offer;
+use crate::nvidia::cuda::CudaRelease;
+use crate::nvidia::library::Candidate;
 use crate::nvidia::repository::Repository;
 use crate::nvidia::{cuda, hardware};
-use crate::package::{Available, Operator, PackageVersion, Record, Relation};
-use crate::problem::{Key, Problem, listed};
-use crate::request::Contents;
+use crate::package::{Dependency, IndexEntry, Operator, PackageMetadata, PackageVersion};
+use crate::request::Requirements;
+use crate::request_error::{Key, RequestError, listed};
 use crate::toolkit;
-use crate::version::{Version, Wanted};
+use crate::version::{Version, VersionReq};
 
 pub struct Choice<'a> {
     /// The components that the request names, less the libraries that every base already has.
     pub versions: Versions,
-    pub releases: BTreeMap<Arch, Release<'a>>,
+    pub releases: BTreeMap<Arch, CudaRelease<'a>>,
     /// The libraries among `versions`.
     pub libraries: BTreeMap<Component, Chosen>,
 }
@@ -30,24 +30,26 @@ pub struct Choice<'a> {
 /// A package that is wanted for its own sake.
 pub struct Root<'a> {
     pub component: Option<Component>,
-    pub package: &'a Available,
+    pub package: &'a IndexEntry,
 }
 
 /// The CUDA that the request is about: the base's if it has one, since that stays.
-pub fn wanted_cuda(contents: &Contents, starts: &BTreeMap<Arch, Start>) -> Result<Wanted, Problem> {
-    let of_base = starts.values().find_map(|start| start.holds.get(&Component::CUDA));
-    let of_recipe = contents.components.get(&Component::CUDA).map(|request| request.version.clone());
+pub fn wanted_cuda(
+    requirements: &Requirements,
+    base_states: &BTreeMap<Arch, BaseState>,
+) -> Result<VersionReq, RequestError> {
+    let of_base = base_states.values().find_map(|start| start.holds.get(&Component::CUDA));
+    let of_recipe = requirements.components.get(&Component::CUDA).map(|request| request.version.clone());
     // The base may tell only its series.
-    let is_more_exact =
-        matches!((of_base, &of_recipe), (Some(held), Some(Wanted::Prefix(asked))) if asked.starts_with(held));
-    of_base.filter(|_| !is_more_exact).cloned().map(Wanted::Prefix).or(of_recipe).ok_or_else(|| {
-        let library = contents
+    let is_more_exact = matches!((of_base, &of_recipe), (Some(held), Some(VersionReq::Prefix(asked))) if asked.starts_with(held));
+    of_base.filter(|_| !is_more_exact).cloned().map(VersionReq::Prefix).or(of_recipe).ok_or_else(|| {
+        let library = requirements
             .components
             .keys()
             .copied()
             .find(|component| component.is_from_nvidia())
             .unwrap_or(Component::CUDA);
-        Problem::new(
+        RequestError::new(
             library,
             format!("{library} is built for one CUDA release, so the recipe needs `cuda` too"),
         )
@@ -55,36 +57,36 @@ pub fn wanted_cuda(contents: &Contents, starts: &BTreeMap<Arch, Start>) -> Resul
 }
 
 pub fn choose<'a>(
-    contents: &Contents,
-    starts: &BTreeMap<Arch, Start>,
+    requirements: &Requirements,
+    base_states: &BTreeMap<Arch, BaseState>,
     repositories: &'a BTreeMap<Arch, Repository>,
-) -> Result<Choice<'a>, Problem> {
-    let wanted = |component| contents.components.get(&component).map(|request| &request.version);
-    let cuda = choose_cuda(contents, starts, repositories)?;
+) -> Result<Choice<'a>, RequestError> {
+    let wanted = |component| requirements.components.get(&component).map(|request| &request.version);
+    let cuda = choose_cuda(requirements, base_states, repositories)?;
     let mut versions = Versions::new();
     if let Some(wanted) = wanted(Component::CUDA) {
         keep(Component::CUDA, &cuda, wanted)?;
-        let request = &contents.components[&Component::CUDA];
+        let request = &requirements.components[&Component::CUDA];
         let leaves_out = request.keep_static == Some(false) || request.compat == Some(false);
-        if leaves_out && starts.values().any(|start| start.holds.contains_key(&Component::CUDA)) {
+        if leaves_out && base_states.values().any(|start| start.holds.contains_key(&Component::CUDA)) {
             let message = "`static: false` and `compat: false` cannot take files out of a base that has CUDA; build on the distro's own image";
-            return Err(Problem::new(Component::CUDA, message));
+            return Err(RequestError::new(Component::CUDA, message));
         }
         versions.insert(Component::CUDA, cuda.clone());
     }
     let releases: BTreeMap<_, _> = repositories
         .iter()
-        .map(|(&arch, repository)| (arch, Release::new(repository, cuda.clone())))
+        .map(|(&arch, repository)| (arch, CudaRelease::new(repository, cuda.clone())))
         .collect();
-    releases.values().try_for_each(Release::check_floors)?;
+    releases.values().try_for_each(CudaRelease::check_floors)?;
 
     let mut chosen = BTreeMap::new();
     for (library, _) in Component::libraries() {
         let Some(wanted) = wanted(library) else { continue };
-        let held: Vec<_> = starts.values().filter_map(|start| start.holds.get(&library)).collect();
+        let held: Vec<_> = base_states.values().filter_map(|start| start.holds.get(&library)).collect();
         held.iter().try_for_each(|held| keep(library, held, wanted))?;
-        if held.len() < starts.len() {
-            let choice = libraries::choose(library, contents, &cuda, &releases)?;
+        if held.len() < base_states.len() {
+            let choice = libraries::choose(library, requirements, &cuda, &releases)?;
             versions.insert(library, choice.version.clone());
             chosen.insert(library, choice);
         }
@@ -94,35 +96,38 @@ pub fn choose<'a>(
 
 /// Of the releases that are wanted, one that the hardware can run.
 pub fn choose_cuda(
-    contents: &Contents,
-    starts: &BTreeMap<Arch, Start>,
+    requirements: &Requirements,
+    base_states: &BTreeMap<Arch, BaseState>,
     repositories: &BTreeMap<Arch, Repository>,
-) -> Result<Version, Problem> {
-    let wanted = &wanted_cuda(contents, starts)?;
+) -> Result<Version, RequestError> {
+    let wanted = &wanted_cuda(requirements, base_states)?;
     let mut existing: Existing =
         repositories.iter().map(|(&arch, repository)| (arch, cuda::releases(repository))).collect();
     let mut condition = String::new();
-    for (arch, start) in starts {
+    for (arch, start) in base_states {
         let Some(runtime) = &start.runtime else { continue };
         let releases = existing.entry(*arch).or_default();
         releases.retain(|release| has_runtime(&repositories[arch], release, runtime));
         condition = format!(" with the base's cudart {runtime}");
     }
-    let key =
-        if contents.components.contains_key(&Component::CUDA) { Component::CUDA.into() } else { Key::Base };
+    let key = if requirements.components.contains_key(&Component::CUDA) {
+        Component::CUDA.into()
+    } else {
+        Key::Base
+    };
     let newest = agree(Component::CUDA, wanted, &existing, &condition).map_err(|problem| {
         let absent = repositories.values().filter(|all| all.sources.is_empty()).flat_map(|all| &all.absent);
         let notes = absent.map(|url| format!(". NVIDIA has no repository at {url}"));
-        Problem { key, message: problem.message + &notes.collect::<String>() }
+        RequestError { key, message: problem.message + &notes.collect::<String>() }
     })?;
-    let Err(obstacle) = hardware::check(contents, &newest) else { return Ok(newest) };
+    let Err(obstacle) = hardware::check(requirements, &newest) else { return Ok(newest) };
     existing
         .values_mut()
-        .for_each(|releases| releases.retain(|release| hardware::check(contents, release).is_ok()));
+        .for_each(|releases| releases.retain(|release| hardware::check(requirements, release).is_ok()));
     agree(Component::CUDA, wanted, &existing, "").map_err(|_| {
         let suitable =
             listed(existing.into_values().reduce(|left, right| &left & &right).unwrap_or_default());
-        Problem {
+        RequestError {
             message: format!("{}. CUDA releases that would do: {suitable}", obstacle.message),
             ..obstacle
         }
@@ -130,30 +135,30 @@ pub fn choose_cuda(
 }
 
 fn has_runtime(repository: &Repository, release: &Version, runtime: &PackageVersion) -> bool {
-    let wanted = Relation::any(format!("cuda-cudart-{}", toolkit::suffix(release)));
-    let chosen = || Release::new(repository, release.clone()).choose(&wanted);
+    let wanted = Dependency::any(format!("cuda-cudart-{}", toolkit::suffix(release)));
+    let chosen = || CudaRelease::new(repository, release.clone()).choose(&wanted);
     runtime.upstream().is_some_and(|version| version.series() == release.series())
         && chosen().is_some_and(|cudart| cudart.record.version == *runtime)
 }
 
-fn keep(component: Component, held: &Version, wanted: &Wanted) -> Result<(), Problem> {
+fn keep(component: Component, held: &Version, wanted: &VersionReq) -> Result<(), RequestError> {
     let message = || {
         format!(
             "the base has {component} {held}, not {wanted}; ask for that, or use a base without {component}"
         )
     };
-    if wanted.accepts(held) { Ok(()) } else { Err(Problem::new(component, message())) }
+    if wanted.accepts(held) { Ok(()) } else { Err(RequestError::new(component, message())) }
 }
 
 /// What a rebuilt base held, the components' packages, then those of the recipe's `packages` that
 /// NVIDIA has. Of two with one name, the first counts.
 pub fn roots<'a>(
-    contents: &Contents,
-    start: &Start,
-    installed: &[Record],
+    requirements: &Requirements,
+    start: &BaseState,
+    installed: &[PackageMetadata],
     choice: &Choice<'a>,
     arch: Arch,
-) -> Result<Vec<Root<'a>>, Problem> {
+) -> Result<Vec<Root<'a>>, RequestError> {
     let release = &choice.releases[&arch];
     let mut roots = Roots(Vec::new());
     for pin in start.rebuild.iter().flat_map(|rebuild| &rebuild.packages) {
@@ -163,11 +168,11 @@ pub fn roots<'a>(
         }
     }
     let mut toolkit = Vec::new();
-    if let Some(request) = contents.components.get(&Component::CUDA) {
-        toolkit.extend(release.wanted_packages(request, contents.flavor)?);
+    if let Some(request) = requirements.components.get(&Component::CUDA) {
+        toolkit.extend(release.wanted_packages(request, requirements.flavor)?);
     }
     let libraries =
-        Component::libraries().filter(|(component, _)| contents.components.contains_key(component));
+        Component::libraries().filter(|(component, _)| requirements.components.contains_key(component));
     for (_, library) in libraries.clone() {
         toolkit.extend(release.libraries(&library.cuda_libraries, Flavor::Runtime));
     }
@@ -176,11 +181,12 @@ pub fn roots<'a>(
     }
     roots.add(Some(Component::CUDA), toolkit);
     for (component, _) in libraries {
-        let offer = match start.holds.contains_key(&component) {
+        let candidate = match start.holds.contains_key(&component) {
             true => held_build(component, release, &roots.present(installed)),
             false => choice.libraries.get(&component).map(|chosen| chosen.builds[&arch].clone()),
         };
-        let wanted = offer.map(|offer| library_packages(offer, contents.flavor)).unwrap_or_default();
+        let wanted =
+            candidate.map(|candidate| library_packages(candidate, requirements.flavor)).unwrap_or_default();
         for wanted in wanted.iter().filter(|wanted| {
             !installed.iter().any(|record| record.satisfies(wanted, release.repository.family))
         }) {
@@ -190,7 +196,7 @@ pub fn roots<'a>(
             );
         }
     }
-    for wanted in contents.packages.iter().filter(|wanted| release.repository.has(&wanted.name)) {
+    for wanted in requirements.packages.iter().filter(|wanted| release.repository.has(&wanted.name)) {
         let present = roots.present(installed);
         if wanted.bound.is_some() || !present.iter().any(|record| record.name == wanted.name) {
             let key = Key::Package(wanted.name.clone());
@@ -202,29 +208,33 @@ pub fn roots<'a>(
 }
 
 /// Whether the base has a later update of a package, which its other packages may need.
-fn is_superseded(package: &Available, installed: &[Record], release: &Release) -> bool {
-    let Record { name, version, .. } = &package.record;
+fn is_superseded(package: &IndexEntry, installed: &[PackageMetadata], release: &CudaRelease) -> bool {
+    let PackageMetadata { name, version, .. } = &package.record;
     let family = release.repository.family;
     installed.iter().any(|held| held.name == *name && family.compare(&held.version, version).is_gt())
 }
 
 /// The build of a library that the base has, for its headers. None if the base has it from an archive.
-fn held_build(library: Component, release: &Release, present: &[Record]) -> Option<Offer> {
-    libraries::offers(library, release).into_iter().find_map(|offer| {
-        let held = present.iter().find(|record| record.name == offer.runtime)?;
-        Some(Offer { build: held.version.clone(), ..offer })
+fn held_build(library: Component, release: &CudaRelease, present: &[PackageMetadata]) -> Option<Candidate> {
+    libraries::candidates(library, release).into_iter().find_map(|candidate| {
+        let held = present.iter().find(|record| record.name == candidate.runtime)?;
+        Some(Candidate { build: held.version.clone(), ..candidate })
     })
 }
 
-fn library_packages(offer: Offer, flavor: Flavor) -> Vec<Relation> {
-    let names = [offer.runtime].into_iter().chain((flavor == Flavor::Devel).then_some(offer.devel));
-    names.map(|name| Relation::exactly(name, offer.build.clone())).collect()
+fn library_packages(candidate: Candidate, flavor: Flavor) -> Vec<Dependency> {
+    let names = [candidate.runtime].into_iter().chain((flavor == Flavor::Devel).then_some(candidate.devel));
+    names.map(|name| Dependency::exactly(name, candidate.build.clone())).collect()
 }
 
 /// The build, if any, that is tied to the exact version of a package which the image already has.
-fn companion<'a>(wanted: &Relation, present: &[Record], release: &Release<'a>) -> Option<&'a Available> {
+fn companion<'a>(
+    wanted: &Dependency,
+    present: &[PackageMetadata],
+    release: &CudaRelease<'a>,
+) -> Option<&'a IndexEntry> {
     let family = release.repository.family;
-    let is_tied = |build: &&Available| {
+    let is_tied = |build: &&IndexEntry| {
         let mut exact = build
             .record
             .requires
@@ -247,11 +257,11 @@ fn companion<'a>(wanted: &Relation, present: &[Record], release: &Release<'a>) -
 struct Roots<'a>(Vec<Root<'a>>);
 
 impl<'a> Roots<'a> {
-    fn present(&self, installed: &[Record]) -> Vec<Record> {
+    fn present(&self, installed: &[PackageMetadata]) -> Vec<PackageMetadata> {
         self.0.iter().map(|root| &root.package.record).chain(installed).cloned().collect()
     }
 
-    fn add(&mut self, component: Option<Component>, packages: impl IntoIterator<Item = &'a Available>) {
+    fn add(&mut self, component: Option<Component>, packages: impl IntoIterator<Item = &'a IndexEntry>) {
         for package in packages {
             if !self.0.iter().any(|root| root.package.record.name == package.record.name) {
                 self.0.push(Root { component, package });
@@ -260,10 +270,10 @@ impl<'a> Roots<'a> {
     }
 }
 
-fn no_build(key: Key, wanted: &Relation, release: &Release) -> Problem {
+fn no_build(key: Key, wanted: &Dependency, release: &CudaRelease) -> RequestError {
     let version = wanted.limit(Operator::Exactly).map(|version| format!(" {version}")).unwrap_or_default();
     let builds = listed(release.repository.named(&wanted.name).iter().map(|build| &build.record.version));
-    Problem::new(
+    RequestError::new(
         key,
         format!("NVIDIA has no {}{version} for CUDA {}. Versions: {builds}", wanted.name, release.version),
     )

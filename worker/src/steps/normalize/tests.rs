@@ -23,9 +23,9 @@ impl Step {
         step
     }
 
-    fn settle(&self) {
+    fn normalize(&self) {
         Change { root: self.root.path(), before: self.before.path(), started: self.started }
-            .settle()
+            .normalize()
             .unwrap();
     }
 
@@ -53,7 +53,7 @@ fn only_times_from_the_clock_are_replaced() {
     std::os::unix::fs::symlink("packaged", step.root.path().join("usr/link")).unwrap();
     write(&step.root, "edited", "b");
     write(&step.root, "again", "b");
-    step.settle();
+    step.normalize();
     assert_eq!(["new-base", "usr/packaged"].map(|name| step.time(name)), [just_now, LAST_YEAR]);
     assert_eq!(["edited", "usr", "usr/link"].map(|name| step.time(name)), [FIXED; 3]);
     assert_eq!(step.time("again"), FIXED - 1, "or the change could be missed");
@@ -64,7 +64,7 @@ fn records_of_the_run_are_undone() {
     let step = Step::new(&[("var/log/old.log", "base", LAST_YEAR)]);
     let names = ["var/log/old.log", "var/log/new.log", "var/cache/ldconfig/aux-cache"];
     names.iter().for_each(|name| _ = write(&step.root, name, "today"));
-    step.settle();
+    step.normalize();
     assert_eq!(names.map(|name| step.read(name)), [Some(b"base".to_vec()), Some(Vec::new()), None]);
     assert_eq!(step.time(names[0]), LAST_YEAR);
 }
@@ -75,7 +75,7 @@ fn new_users_get_the_fixed_day() {
     let base = format!("root:*:{today}:0:::::\n");
     let step = Step::new(&[("etc/shadow", &base, LAST_YEAR)]);
     write(&step.root, "etc/shadow", format!("{base}a:!:{today}::::::\nb:!:0::::::\n"));
-    step.settle();
+    step.normalize();
     assert_eq!(step.read("etc/shadow").unwrap(), format!("{base}a:!:10957::::::\nb:!:0::::::\n").as_bytes());
 }
 
@@ -92,16 +92,16 @@ fn bytecode_follows_its_sources_time() {
         ("by-hash.pyc", [3, step.started], [3, step.started]),
     ];
     cases.iter().for_each(|(name, written, _)| _ = write(&step.root, name, bytecode(*written)));
-    step.settle();
+    step.normalize();
     cases
         .iter()
-        .for_each(|(name, _, settled)| assert_eq!(step.read(name), Some(bytecode(*settled)), "{name}"));
+        .for_each(|(name, _, normalized)| assert_eq!(step.read(name), Some(bytecode(*normalized)), "{name}"));
 }
 
 #[test]
 fn an_rpm_database_forgets_when_it_was_written() {
     let header = |time: u32| [2, 8, 1008, 4, 0, 1, 1128, 4, 4, 1, time, time].map(u32::to_be_bytes).concat();
-    let settled = |seconds_into_the_step: i64| {
+    let normalized = |seconds_into_the_step: i64| {
         let step = Step::new(&[]);
         let path = write(&step.root, "rpmdb.sqlite", "");
         let database = Connection::open(&path).unwrap();
@@ -114,12 +114,12 @@ fn an_rpm_database_forgets_when_it_was_written() {
         }
         drop(database);
         write(&step.root, "rpmdb.sqlite-shm", "random");
-        step.settle();
+        step.normalize();
         assert_eq!((step.read("rpmdb.sqlite-shm"), step.read("rpmdb.sqlite-wal")), (Some(Vec::new()), None));
         step.read("rpmdb.sqlite").unwrap()
     };
-    let database = settled(0);
-    assert!(database == settled(5));
+    let database = normalized(0);
+    assert!(database == normalized(5));
     for header in [header(LAST_YEAR as u32), header(FIXED_TIME)] {
         assert!(database.windows(header.len()).any(|bytes| bytes == header));
     }
@@ -129,9 +129,9 @@ fn an_rpm_database_forgets_when_it_was_written() {
 fn yums_list_of_packages_becomes_older_than_a_changed_database() {
     let (mark, database) = ("var/lib/yum/rpmdb-indexes/version", "var/lib/rpm/Packages");
     let step = Step::new(&[(mark, "", LAST_YEAR), (database, "old", LAST_YEAR)]);
-    step.settle();
+    step.normalize();
     assert_eq!(step.time(mark), LAST_YEAR);
     write(&step.root, database, "newer");
-    step.settle();
+    step.normalize();
     assert!(step.time(mark) < step.time(database));
 }

@@ -1,4 +1,4 @@
-//! Runs the command line's errands.
+//! Runs the command line's requests.
 
 use std::io::Write;
 
@@ -8,18 +8,18 @@ use futures_util::future::try_join_all;
 use gpufile_llb::docker::Options;
 use gpufile_llb::gateway::{BuildError, BuildResult, BuiltImage, Gateway};
 use gpufile_llb::llb::{FileAction, State, Step};
-use gpufile_model::errand::{ANSWER_FILE, ARGUMENT, ERRAND_FILE, Errand, NeededImage};
+use gpufile_model::frontend_request::{ANSWER_FILE, ARGUMENT, FrontendRequest, NeededImage, REQUEST_FILE};
 use serde::Serialize;
 
 use super::files::Files;
 use super::session::Session;
 use super::{Result, bases, locking, vendoring, verify};
 
-pub async fn read(gateway: &Gateway, options: &Options) -> Result<Option<Errand>> {
+pub async fn read(gateway: &Gateway, options: &Options) -> Result<Option<FrontendRequest>> {
     let Some(name) = options.get(&format!("build-arg:{ARGUMENT}")) else { return Ok(None) };
     let mismatch =
         format!("the frontend is gpufile {}, and the command must be too", env!("CARGO_PKG_VERSION"));
-    if name != ERRAND_FILE {
+    if name != REQUEST_FILE {
         return Err(BuildError::new(mismatch));
     }
     let context =
@@ -28,10 +28,10 @@ pub async fn read(gateway: &Gateway, options: &Options) -> Result<Option<Errand>
     serde_json::from_slice(&json).map_err(|error| BuildError::new(format!("{mismatch}: {error}")))
 }
 
-pub async fn run(session: &Session<'_>, errand: Errand) -> Result<BuildResult> {
+pub async fn run(session: &Session<'_>, frontend_request: FrontendRequest) -> Result<BuildResult> {
     let files = async || Files::load(session.gateway, session.options).await;
-    match errand {
-        Errand::Lock { mut builds, update } => {
+    match frontend_request {
+        FrontendRequest::Lock { mut builds, update } => {
             // The client may have a default of its own, from DOCKER_DEFAULT_PLATFORM.
             for build in builds.iter_mut().filter(|build| build.platforms.is_empty()) {
                 build.platforms.extend(session.options.platforms.clone());
@@ -39,12 +39,12 @@ pub async fn run(session: &Session<'_>, errand: Errand) -> Result<BuildResult> {
             let locks = locking::lock_all(session, &files().await?, &builds, &update).await?;
             answer(session, &State::scratch(), &locks).await
         }
-        Errand::Vendor { builds } => {
+        FrontendRequest::Vendor { builds } => {
             let (folder, images) = vendoring::gather(session, &files().await?, &builds).await?;
             answer(session, &folder, &images).await
         }
-        Errand::Image(image) => pull(session, &image).await,
-        Errand::Verify { image, platform } => {
+        FrontendRequest::Image(image) => pull(session, &image).await,
+        FrontendRequest::Verify { image, platform } => {
             files().await?;
             let report = verify::image(session, &image, platform).await?;
             answer(session, &State::scratch(), &report).await

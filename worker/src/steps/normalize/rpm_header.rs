@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use gpufile_model::protocol::settle::FIXED_TIME;
+use gpufile_model::protocol::normalize::FIXED_TIME;
 use rpm::IndexTag;
 
 use crate::package::rpm::headers::stored_number;

@@ -11,19 +11,19 @@ use gpufile_model::protocol::paths::IN_IMAGE_FILES;
 use gpufile_model::shell::Script;
 
 use crate::fs::{Attributes, Kind, Listed, Owner, Role, Root, Tree, under};
-use crate::package::{Overrides, Receipt, checksums};
+use crate::package::{Manifest, Overrides, checksums};
 
 /// In the step's result, the copies of the base's files.
 const COPIES: &str = "covered";
 
-pub struct Covered<'a> {
+pub struct ShadowedFiles<'a> {
     below: Root<'a>,
     overrides: Overrides,
     copies: Tree,
     script: Script,
 }
 
-impl<'a> Covered<'a> {
+impl<'a> ShadowedFiles<'a> {
     pub fn new(below: Root<'a>, family: Family, out: &Path) -> Result<Self> {
         let overrides = if family == Family::Deb { Overrides::read(below) } else { Overrides::default() };
         fs::create_dir(out.join(COPIES))?;
@@ -31,9 +31,9 @@ impl<'a> Covered<'a> {
         Ok(Self { below, overrides, copies, script: Script::new() })
     }
 
-    /// Leaves the receipt saying where its files are afterwards.
-    pub fn add(&mut self, package: &str, receipt: &mut Receipt) -> Result<()> {
-        for Listed { path, role, attributes } in &mut receipt.listing {
+    /// Leaves the manifest saying where its files are afterwards.
+    pub fn add(&mut self, package: &str, manifest: &mut Manifest) -> Result<()> {
+        for Listed { path, role, attributes } in &mut manifest.listing {
             let theirs = under(self.below.0, Path::new(path));
             let found = theirs.symlink_metadata().ok();
             let access = self.overrides.access.get(path).filter(|_| *role != Role::Parent);
@@ -47,14 +47,14 @@ impl<'a> Covered<'a> {
             let diversion = self.overrides.diversions.get(path);
             if let Some(diversion) = diversion.filter(|its| its.except_for != package && !role.is_directory())
             {
-                self.give_way(path, diversion.to.clone())?;
-            } else if let Some((ours, found)) = receipt.rpm.configuration.get(path).zip(found) {
+                self.move_aside(path, diversion.to.clone())?;
+            } else if let Some((ours, found)) = manifest.rpm.configuration.get(path).zip(found) {
                 let differs =
                     found.is_symlink() || (found.is_file() && checksums::of_file(&theirs)? != ours.checksum);
-                if differs && ours.gives_way {
-                    self.give_way(path, format!("{path}.rpmnew"))?;
+                if differs && ours.noreplace {
+                    self.move_aside(path, format!("{path}.rpmnew"))?;
                 } else if differs {
-                    self.bring_back(path, &format!("{path}.rpmorig"))?;
+                    self.restore(path, &format!("{path}.rpmorig"))?;
                 }
             }
         }
@@ -66,14 +66,14 @@ impl<'a> Covered<'a> {
     }
 
     /// Moves a package's file aside, for the base's if that has one.
-    fn give_way(&mut self, path: &mut String, aside: String) -> Result<()> {
+    fn move_aside(&mut self, path: &mut String, aside: String) -> Result<()> {
         self.script.run(["mv", "-T", "--", path, &aside]);
-        self.bring_back(path, path)?;
+        self.restore(path, path)?;
         *path = aside;
         Ok(())
     }
 
-    fn bring_back(&mut self, path: &str, to: &str) -> Result<()> {
+    fn restore(&mut self, path: &str, to: &str) -> Result<()> {
         let (name, theirs) = (Path::new(path), under(self.below.0, Path::new(path)));
         let found = theirs.symlink_metadata().ok();
         let Some(found) = found.filter(|found| found.is_file() || found.is_symlink()) else { return Ok(()) };
