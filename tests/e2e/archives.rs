@@ -51,14 +51,14 @@ fn odd_rpms_come_out_as_rpm_leaves_them() -> Result<()> {
 
 #[test]
 #[ignore = "packs and installs 40 packages"]
-fn so_do_many_debs_on_an_unmerged_base() -> Result<()> {
+fn many_debs_on_an_unmerged_base_come_out_as_dpkg_leaves_them() -> Result<()> {
     let unfiltered = "RUN rm -f /etc/dpkg/dpkg.cfg.d/*";
     compare_generated(Family::Deb, &["FROM debian:12-slim", unfiltered, DPKG_SETTINGS, UNMERGED], 2, 40)
 }
 
 #[test]
 #[ignore = "packs and installs 40 packages"]
-fn so_do_many_rpms_on_an_unmerged_base() -> Result<()> {
+fn many_rpms_on_an_unmerged_base_come_out_as_rpm_leaves_them() -> Result<()> {
     compare_generated(Family::Rpm, &["FROM almalinux:8", UNMERGED], 2, 40)
 }
 

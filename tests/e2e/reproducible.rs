@@ -30,7 +30,7 @@ fn an_empty_builder_makes_the_same_image() -> Result<()> {
 }
 
 #[test]
-fn so_does_a_second_build_on_a_berkeley_database() -> Result<()> {
+fn a_second_build_on_a_berkeley_database_is_the_same_image() -> Result<()> {
     // That leaves rpm's environment files in the base, with cached pages.
     let base = with_old_tools("almalinux:8", "rpm --erase gpg-pubkey && test -e /var/lib/rpm/__db.001")?;
     let recipe = format!("base: {base}\n{}", STACK.replace("-dev", "-devel"));
@@ -42,7 +42,7 @@ fn so_does_a_second_build_on_a_berkeley_database() -> Result<()> {
 }
 
 #[test]
-fn so_does_a_second_build_on_a_minimal_base_with_sqlite() -> Result<()> {
+fn a_second_build_on_a_minimal_base_with_sqlite_is_the_same_image() -> Result<()> {
     let base = with_old_tools(&minimal_base()?, "true")?;
     let recipe =
         format!("base: {base}\nflavor: base\ncuda: 12.4.1\ncudnn: 8\npackages: [libcudnn8-devel, jq]");
@@ -71,7 +71,7 @@ fn assert_times_are_fixed(project: &Project, database: &str) -> Result<()> {
 
 #[test]
 #[ignore = "installs dnf and emulates on two empty builders"]
-fn so_it_does_for_rpms_rebuilt_tags_and_emulated_platforms() -> Result<()> {
+fn rpms_rebuilt_tags_and_emulated_platforms_are_reproducible() -> Result<()> {
     let [one, other] = [(); 2].map(|()| Lab::start(ImageStore::Containerd, Tier::Quick));
     let labs = [&one?, &other?];
     let rpms = format!("base: almalinux:8\n{}", STACK.replace("-dev", "-devel"));
@@ -90,7 +90,7 @@ fn so_it_does_for_rpms_rebuilt_tags_and_emulated_platforms() -> Result<()> {
 
 #[test]
 #[ignore = "starts two more builders"]
-fn so_it_does_with_the_classic_store() -> Result<()> {
+fn the_classic_store_makes_the_same_image_twice() -> Result<()> {
     let [one, other] = [(); 2].map(|()| Lab::start(ImageStore::Classic, Tier::Quick));
     compare([&one?, &other?], &format!("base: ubuntu:20.04\n{STACK}"), "amd64").map(drop)
 }
