@@ -1,4 +1,4 @@
-//! Sends the frontend on a request, through the user's own builder.
+//! Sends the frontend a request, through the user's own builder.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -136,7 +136,8 @@ fn a_mirrors_token_comes_from_the_secret() -> Result<()> {
         project.write("netrc", &format!("machine http://{MIRROR_HOST} token {token}"))?;
         let in_path = mirroring(&[server], &format!("http://{MIRROR_HOST}/{{token}}"));
         assert_has(&project.failure(&[&in_path])?, &["nothing fills in `{token}`"]);
-        build_without_a_trace(&project, &[&in_path, WITH_LOGIN, &own_cache(&project)])?;
+        // Another test may have left the step that downloads this package in the cache.
+        build_without_a_trace(&project, &[&in_path, WITH_LOGIN, &own_cache(&project), "--no-cache"])?;
         assert!(was_served(&[&token, package])?);
 
         record_requests(&project, port, &format!("{MIRROR_HOST}:80"))?;

@@ -15,7 +15,8 @@ if (($# > 1)); then
         --oci-worker=false --containerd-worker=true --allow-insecure-entitlement=network.host 3>&- &
 else
     number=$(ip -oneline link show type bridge | wc -l)
-    ip link add "$name" type bridge
+    # Without an address of its own, a bridge takes a container's, and the others lose it when that one ends.
+    ip link add "$name" address "$(printf '02:00:00:00:00:%02x' "$number")" type bridge
     ip address add "172.30.$number.1/24" dev "$name"
     export DOCKER_HOST=unix:///run/$name-engine.sock
     dockerd --host="$DOCKER_HOST" --data-root="$state" --exec-root="/run/$name" --pidfile="/run/$name.pid" \

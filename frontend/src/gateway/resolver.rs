@@ -59,7 +59,7 @@ impl<'a> Resolver<'a> {
         Self { for_queries: self.planner.ignoring_cache(), ..Self::new(self.session, self.planner) }
     }
 
-    /// Whether [`Resolver::afresh`] could find anything else.
+    /// Whether [`Resolver::uncached`] could find anything else.
     pub fn used_cache(&self) -> bool {
         self.used_cache.get()
     }

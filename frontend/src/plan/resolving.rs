@@ -78,7 +78,13 @@ fn listing(
     indexes: &str,
     task: &Task,
 ) -> Exec {
-    with_logins(planner, resolving_job(planner, job, task), 0, image)
+    let mut command = resolving_job(planner, job, task);
+    if planner.ignores_cache() {
+        // The daemon empties such a step's caches. That would lose every download, and a download that was
+        // cancelled could not start again: it keeps a reference to the cache that it had.
+        command = command.mount(paths::DOWNLOADS, planner.cache("fresh-listings", Sharing::Shared));
+    }
+    with_logins(planner, command, 0, image)
         .env(LISTED_IMAGE_VARIABLE, serde_json::to_string(&name).expect("it has only text keys"))
         .mount(paths::INPUT, whole_image(planner, image, Mount::disposable))
         .mount(paths::INDEXES, planner.cache(&format!("indexes/{indexes}"), Sharing::Locked))

@@ -67,7 +67,7 @@ pub struct DistroQuery {
     pub compiled: Vec<Component>,
     /// The components that the distro is to supply.
     pub of_distro: Vec<Component>,
-    /// The request's own demands among the wishes, as far as a package of another name may meet them.
+    /// The request's own demands among these, as far as a package of another name may meet them.
     pub demanded: Vec<Dependency>,
 }
 

@@ -1,4 +1,4 @@
-//! Reads the files in `data/`. `docs/tags.md` describes their format.
+//! Reads the files in `data/tags/`. `docs/tags.md` describes their format.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};

@@ -18,6 +18,8 @@ use gpufile_llb::llb::{Image, Step};
 use gpufile_llb::{SourceFile, pb};
 use gpufile_model::arch::Arch;
 use gpufile_model::lock::Lock;
+use gpufile_model::pinned_image::PinnedImage;
+use gpufile_model::protocol::ToolchainJob;
 use gpufile_model::recipe::Recipe;
 use gpufile_model::request_error::RequestError;
 use gpufile_model::resolution::Resolved;
@@ -127,4 +129,21 @@ proptest! {
         let (moved, moved_config) = plan(&shuffled);
         prop_assert_eq!((moved.def, moved_config), (definition.def, config));
     }
+}
+
+#[test]
+fn a_listing_that_ignores_the_cache_does_not_empty_the_downloads() {
+    let (platform, inputs) = (Arch::Amd64.platform(), Inputs::default());
+    let options = Options::parse(Default::default()).unwrap();
+    let own_image = Image::new("docker.io/library/gpufile:latest", &platform).state(Step::named("own"));
+    let daemon = Daemon { platform, can_merge: true, can_choose_cache_keys: true };
+    let planner = Planner::new(daemon, own_image, &options, &inputs);
+    let image = PinnedImage { name: "debian:12-slim".parse().unwrap(), digest: None };
+    let job = ToolchainJob { platform: Arch::Amd64, image };
+    let mounts_downloads = |planner: &Planner| {
+        let operations = resolving::list_toolchain(planner, &job).definition().def.concat();
+        String::from_utf8_lossy(&operations).contains("gpufile/downloads")
+    };
+    assert!(mounts_downloads(&planner));
+    assert!(!mounts_downloads(&planner.ignoring_cache()));
 }

@@ -1,4 +1,4 @@
-//! Makes debs: of files that we package ourselves, and hollow ones for files that came out of an rpm.
+//! Makes debs: of files that we package ourselves, and ones without contents for files that came out of an rpm.
 
 use std::collections::BTreeSet;
 use std::fs;
