@@ -13,6 +13,15 @@ use crate::host::{self, checkout};
 use crate::lab::{self, Tier};
 use crate::process::Run;
 
+const PRODUCT: [&str; 7] = [
+    "gpufile",
+    "gpufile-frontend",
+    "gpufile-fuzz",
+    "gpufile-llb",
+    "gpufile-model",
+    "gpufile-oci",
+    "gpufile-worker",
+];
 const RUFF: &str = "ruff==0.17.9";
 const MYPY: &str = "mypy==2.5.0";
 const CARGO_DENY: &str = "cargo-deny=0.19.0";
@@ -42,10 +51,25 @@ pub fn run(tier: Tier) -> Result<()> {
 
 fn compile_and_test_units() -> Result<()> {
     step("lints", || cargo("clippy --locked --workspace --all-targets -- --deny warnings"))?;
-    // The release profile shares its compiled dependencies with the binary that the lab needs.
-    step("unit tests", || cargo("test --locked --release --workspace --exclude xtask --exclude standins"))?;
+    step("unit tests", test_the_products_units)?;
     step("the lab's unit tests", || cargo("test --locked --lib --package xtask --package standins"))?;
     step("the frontend's binary", || host::gpufile_binary().map(drop))
+}
+
+/// The release profile shares its compiled dependencies with the binary that the lab needs. Optimising our own
+/// crates for their tests too would take longer than it saves.
+fn test_the_products_units() -> Result<()> {
+    let mut command = host::cargo();
+    command.args(["test", "--locked", "--release"]);
+    for package in PRODUCT {
+        command.args([
+            "--package",
+            package,
+            "--config",
+            &format!("profile.release.package.{package}.opt-level=0"),
+        ]);
+    }
+    command.run()
 }
 
 fn step(name: &str, check: impl FnOnce() -> Result<()>) -> Result<()> {

@@ -34,11 +34,11 @@ fn for_both_families(test: impl Fn(Sample)) {
             package
         });
         let selection = json!({
-            "platform": "linux/amd64", "family": family, "vendor": nvidia,
+            "platform": "linux/amd64", "family": family, "nvidia": nvidia,
             "versions": {"cuda": "12.4.1", "nccl": "2.21.5"},
             "base": {"distro": distro, "packages": {"bash": "5.0-1", "jq:s390x": "1.6-1"}},
             "layout": {"links": {}, "filters": []}, "setup": Setup::default(),
-            "archives": [], "builds": [], "prebuilt": [], "remove": [], "repairs": [],
+            "archives": [], "builds": [], "prebuilt": [], "remove": [], "source_overrides": [],
         });
         test(Sample { family, selection, distro: DistroFiles::default() });
     }
@@ -110,7 +110,7 @@ fn each_part_of_a_request_is_judged() {
 #[test]
 fn a_flavor_and_a_choice_of_libraries_need_their_packages() {
     for_both_families(|mut sample| {
-        sample.selection["vendor"].as_array_mut().unwrap().truncate(3);
+        sample.selection["nvidia"].as_array_mut().unwrap().truncate(3);
         sample.selection["versions"] = json!({"cuda": "12.4.1"});
         assert_eq!(sample.judge("cuda: {version: 12, libraries: [cufft], compat: true}"), Ok(()));
         sample.assert_refused("cuda: 12", "no cuda-libraries-12-4");
