@@ -112,7 +112,6 @@ pub async fn build(
         warnings::of_rebuilds(session.gateway, target, bases).await?;
         let solving = prepared.into_iter().map(async |Prepared { arch, base, resolved, changed }| {
             let mut built = target.solve(session.gateway, &base, resolved).await?;
-            // The exporter applies that date itself.
             if session.options.source_date_epoch().is_none() {
                 built.config.set_created(&image_date(changed, base.config.created()));
             }

@@ -10,6 +10,7 @@ use gpufile_model::arch::Arch;
 use gpufile_model::request::Request;
 use gpufile_model::request_error::{Key, RequestError};
 use gpufile_model::resolution::Resolved;
+use gpufile_model::timestamp::Timestamp;
 use gpufile_oci::ImageConfig;
 use itertools::Itertools;
 
@@ -88,6 +89,10 @@ impl Target<'_> {
             (Ok(solved), checked) => checked.map(|()| solved)?,
             (Err(error), _) => return Err(capabilities::explain(gateway, planner, &resolved, error).await),
         };
+        // The exporter of Docker's classic store does not apply this date itself.
+        if let Some(seconds) = planner.options().source_date_epoch() {
+            config.set_created(&Timestamp::from_unix(seconds.into()).to_string());
+        }
         Ok(Built { filesystem, solved, config, base_config: base.config.clone(), resolved })
     }
 }

@@ -2,7 +2,7 @@
 
 use gpufile_llb::llb::State;
 use gpufile_model::holds;
-use gpufile_model::package::PackageFile;
+use gpufile_model::package::{FileContents, ImageFile, PackageFile};
 use gpufile_model::request::Request;
 use gpufile_model::request_error::{Key, RequestError};
 use gpufile_model::resolution::Resolved;
@@ -58,7 +58,9 @@ pub fn image(
         layers.extend(compile::compile_all(planner, selection, &distro.sysroot, toolchain));
     }
     let holds = holds::of_selection(selection, cuda::declared(&config).as_ref());
-    if !layers.is_empty() || !selection.setup.links.is_empty() || !holds.is_empty() {
+    let is_written = |file: &ImageFile| !matches!(file.contents, FileContents::Appended(_));
+    let needs_setup = !selection.setup.links.is_empty() || selection.setup.files.iter().any(is_written);
+    if !layers.is_empty() || needs_setup || !holds.is_empty() {
         let joining =
             Task::new(selection.platform, "join layers, because the base has many", Some(Key::Base));
         let parts = depth::fitted(planner, &layers, base_config.layers() + MAX_STEP_LAYERS, &joining);

@@ -136,14 +136,20 @@ fn an_index_past_its_limit_or_outside_its_folder_is_refused() -> Result<()> {
     let stanza = |name: &str, file: &str| {
         let sha256 = "0".repeat(64);
         format!(
-            "Package: {name}\nVersion: 1\nArchitecture: all\nFilename: {file}\nSize: 1\nSHA256: {sha256}\n\n"
+            "Package: {name}\nVersion: 12.4.1-1\nArchitecture: all\nFilename: {file}\nSize: 1\nSHA256: {sha256}\n\n"
         )
     };
     let plain = stanza("a", "./a.deb");
+    let whole = Project::new(shared_lab(), "")?.run_script(&format!("curl --fail {repository}/Packages"))?;
     for (folder, index, cause) in [
         ("large", plain.repeat((257 << 20) / plain.len()), "larger than the limit of 256 MiB"),
-        ("outside", stanza("a", "./../%2e%2e/a.deb"), "is not inside the repository's folder"),
-        ("option", stanza("--force-all", "./a.deb"), "`--force-all` is not a package's name"),
+        // A malformed entry stops only a build that would choose it. One without a name is a warning.
+        (
+            "outside",
+            stanza("cuda-libraries-12-4", "./../%2e%2e/a.deb"),
+            "is not inside the repository's folder",
+        ),
+        ("option", stanza("--force-all", "./a.deb") + &whole, "`--force-all` is not a package's name"),
     ] {
         let mirror = format!("https://{FILES_HOST}/index-limits/{folder}");
         let project = Project::new(shared_lab(), "base: ubuntu:20.04\ncuda: 12.4")?;
