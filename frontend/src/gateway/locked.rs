@@ -111,7 +111,7 @@ pub async fn build(
         let bases = prepared.iter().map(|one| (&one.arch, &one.base)).collect();
         warnings::of_rebuilds(session.gateway, target, bases).await?;
         let solving = prepared.into_iter().map(async |Prepared { arch, base, resolved, changed }| {
-            let mut built = target.solve(session.gateway, &base, resolved).await?;
+            let mut built = target.solve(session, &base, resolved).await?;
             if session.options.source_date_epoch().is_none() {
                 built.config.set_created(&image_date(changed, base.config.created()));
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
 use gpufile_llb::Location;
-use gpufile_llb::gateway::{BuildError, Gateway, Solved};
+use gpufile_llb::gateway::{BuildError, Solved};
 use gpufile_llb::llb::State;
 use gpufile_model::arch::Arch;
 use gpufile_model::request::Request;
@@ -73,10 +73,11 @@ impl Target<'_> {
 
     pub async fn solve(
         &self,
-        gateway: &Gateway,
+        session: &Session<'_>,
         base: &BaseImage,
         resolved: Resolved,
     ) -> Result<Built, BuildFailure> {
+        let Session { gateway, options, .. } = session;
         let Self { request, planner, .. } = self;
         resolved
             .resolution()
@@ -90,7 +91,7 @@ impl Target<'_> {
             (Err(error), _) => return Err(capabilities::explain(gateway, planner, &resolved, error).await),
         };
         // The exporter of Docker's classic store does not apply this date itself.
-        if let Some(seconds) = planner.options().source_date_epoch() {
+        if let Some(seconds) = options.source_date_epoch() {
             config.set_created(&Timestamp::from_unix(seconds.into()).to_string());
         }
         Ok(Built { filesystem, solved, config, base_config: base.config.clone(), resolved })

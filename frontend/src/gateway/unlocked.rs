@@ -152,7 +152,7 @@ async fn finish(
 
     let finish = async |(arch, proposal): (Arch, PlatformProposal)| {
         let resolved = resolver.complete(proposal, &bases[&arch]).await?;
-        Ok::<_, BuildFailure>((arch, target.solve(session.gateway, &bases[&arch], resolved).await?))
+        Ok::<_, BuildFailure>((arch, target.solve(session, &bases[&arch], resolved).await?))
     };
     let (_, built) = futures_util::try_join!(early, try_join_all(proposals.into_iter().map(finish)))?;
     Ok(built.into_iter().collect())
