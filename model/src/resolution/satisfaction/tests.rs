@@ -124,9 +124,9 @@ fn files_must_be_what_the_versions_say_and_for_the_base() {
     for (pointer, value, cause) in [
         ("/platform", "linux/arm64", "the files are for linux/arm64"),
         ("/base/distro", "ubuntu2204", "cuda-cudart-12-4 is not made for a base of ubuntu2204"),
-        ("/vendor/3/version", "12.4.0-1", "cuda-libraries-12-4 12.4.0-1 is not of cuda 12.4.1"),
-        ("/vendor/4/version", "2.20.5-1+cuda12.4", "is not of nccl 2.21.5"),
-        ("/vendor/4/version", "2.21.5-1+cuda11.0", "is not built for CUDA 12.4.1"),
+        ("/nvidia/3/version", "12.4.0-1", "cuda-libraries-12-4 12.4.0-1 is not of cuda 12.4.1"),
+        ("/nvidia/4/version", "2.20.5-1+cuda12.4", "is not of nccl 2.21.5"),
+        ("/nvidia/4/version", "2.21.5-1+cuda11.0", "is not built for CUDA 12.4.1"),
     ] {
         for_both_families(|mut sample| {
             *sample.selection.pointer_mut(pointer).unwrap() = json!(value);
