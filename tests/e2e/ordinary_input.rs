@@ -23,9 +23,11 @@ fn a_lock_holds_under_each_spelling_of_the_file_and_the_platform() -> Result<()>
     let build = format!(
         "buildctl build --frontend gateway.v0 --opt source={FRONTEND_IMAGE} --local dockerfile=. --local context=."
     );
+    // buildx would have Docker push the tag again, which the registry now and then answers with 500.
     let report = project.run_script(&format!(
         "publish() {{
-             docker buildx build -f moving.Dockerfile --platform amd64,arm64,ppc64le,arm --build-arg EDITION=$1 -t {image} --push .
+             buildctl build --frontend dockerfile.v0 --local dockerfile=. --local context=. --opt filename=moving.Dockerfile \
+                 --opt platform=amd64,arm64,ppc64le,arm --opt build-arg:EDITION=$1 --output type=image,name={image},push=true
          }}
          publish old; gpufile lock compose.yaml 2>log >&2; gpufile check dockerfile --platform linux/arm/v7 >&2; publish new
          {build} --output type=local,dest=out; cat out/*; cat log"
